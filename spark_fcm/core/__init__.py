@@ -1,0 +1,1 @@
+"""The mathematics and the solver, on NumPy alone."""
