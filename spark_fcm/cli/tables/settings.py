@@ -1,0 +1,94 @@
+"""How to read the input. Whatever is not given is worked out from the file."""
+
+import codecs
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from spark_fcm.core import kinds
+from spark_fcm.core.errors import SettingsError
+from spark_fcm.core.kinds import Kind, choice, whole
+from spark_fcm.core.settings import Declared, setting
+
+_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+RUNS = {"tabs": " *\t[ \t]*", "whitespace": "[ \t]+"}  # delimiters that are patterns
+
+
+def _options(value: Any) -> dict[str, str | None]:
+    # Refuses nothing: the message for a refused value would show it, passwords included.
+    if isinstance(value, Mapping):
+        return {k: str(v).lower() if isinstance(v, bool) else str(v) for k, v in value.items()}
+    items = value if isinstance(value, list | tuple) else [value]
+    parts = (str(item).partition("=") for item in items)
+    return {key.strip(): text if equals else None for key, equals, text in parts}
+
+
+def _encoding(value: Any) -> str:
+    try:
+        "".encode(value)
+        return codecs.lookup(value).name
+    except LookupError:
+        raise ValueError from None
+
+
+def _delimiter(value: Any) -> str:
+    text = _DELIMITERS.get(value, value)
+    if text not in RUNS and (len(text) != 1 or text in '"\r\n'):
+        raise ValueError
+    return text
+
+
+def _words(value: Any) -> list[str]:
+    items = value if isinstance(value, list | tuple) else str(value).split(",")
+    return [str(item).strip().lower() for item in items]
+
+
+@dataclass(frozen=True)
+class ReadSettings(Declared):
+    """How to read the input."""
+
+    format: str | None = setting(
+        None, kinds.TEXT, "csv, parquet, json, orc or any Spark format; by default from the files."
+    )
+    read_options: dict[str, str] | None = setting(
+        None, Kind("key=value", _options), "Options for Spark's reader, each as key=value."
+    )
+    encoding: str | None = setting(
+        None,
+        Kind("the name of an encoding, such as cp1252", _encoding),
+        "Encoding of a text file that is not UTF-8, such as cp1252, gbk or utf-16.",
+    )
+    delimiter: str | None = setting(
+        None,
+        Kind("one character, 'tab', 'space', 'tabs' or 'whitespace'", _delimiter),
+        "CSV: what separates cells. 'tabs' and 'whitespace' take a run of them as one.",
+    )
+    decimal: str | None = setting(
+        None, choice(".", ","), "The decimal mark, '.' or ','. The other one may group thousands."
+    )
+    header: bool | None = setting(None, kinds.BOOLEAN, "CSV: whether a row names the columns.")
+    skip_rows: int | None = setting(
+        None, whole(0, 1000), "CSV: lines above the table, blank ones included."
+    )
+    header_rows: int | None = setting(
+        None, whole(1, 100), "CSV: rows of the header. The first has the names; 2 skips units."
+    )
+    totals: str = setting(
+        "auto",
+        choice("auto", "drop", "keep"),
+        "CSV: rows of totals. 'auto' leaves out those that are labelled and add up.",
+    )
+    missing: list[str] | None = setting(
+        None,
+        Kind("a list of words (unknown,-999)", _words),
+        "More spellings of a missing number, beside blank, NA, N/A, NaN, null and the like.",
+    )
+
+    def __post_init__(self) -> None:
+        if any(not key or text is None for key, text in (self.read_options or {}).items()):
+            raise SettingsError("Each read option must have the form key=value.")
+
+    @property
+    def spark_options(self) -> dict[str, str]:
+        """The pass-through options under lower-case keys, as Spark compares them."""
+        return {key.lower(): text for key, text in (self.read_options or {}).items()}
