@@ -26,6 +26,7 @@ class Option:
     kind: Kind
     doc: str
     algorithms: tuple[str, ...]
+    shapes_model: bool  # a warm start inherits it
 
     @property
     def param(self) -> str:
@@ -44,8 +45,11 @@ class Option:
             ) from None
 
 
-def setting(default: Any, kind: Kind, doc: str, only: tuple[str, ...] = ALGORITHMS) -> Any:
-    return field(default=default, metadata={"kind": kind, "doc": doc, "algorithms": only})
+def setting(
+    default: Any, kind: Kind, doc: str, only: tuple[str, ...] = ALGORITHMS, shapes: bool = False
+) -> Any:
+    declaration = {"kind": kind, "doc": doc, "algorithms": only, "shapes_model": shapes}
+    return field(default=default, metadata=declaration)
 
 
 @dataclass(frozen=True)
@@ -71,12 +75,15 @@ class Declared:
 class Settings(Declared):
     """What to fit, and how."""
 
-    algorithm: str = setting("fcm", choice(*ALGORITHMS), "The member of the FCM family to fit.")
-    k: int = setting(2, whole(2, MAX_K), "Number of clusters.")
+    algorithm: str = setting(
+        "fcm", choice(*ALGORITHMS), "The member of the FCM family to fit.", shapes=True
+    )
+    k: int = setting(2, whole(2, MAX_K), "Number of clusters.", shapes=True)
     m: float | str = setting(
         "auto",
         number("a number above 1 and at most 100", lambda m: 1 < m <= 100) | kinds.AUTO,
         "Fuzzifier: near 1 is crisp, higher is fuzzier. 'auto' is 2 unless that merges centres.",
+        shapes=True,
     )
     tol: float = setting(
         1e-6,
@@ -114,9 +121,10 @@ class Settings(Declared):
         False,
         kinds.BOOLEAN | kinds.AUTO,
         "Z-score each column. 'auto' does so when the columns' spreads differ widely.",
+        shapes=True,
     )
     log_cols: list[str | int] | None = setting(
-        None, kinds.COLUMNS, "Skewed columns to cluster on sign(x)·log(1 + |x|)."
+        None, kinds.COLUMNS, "Skewed columns to cluster on sign(x)·log(1 + |x|).", shapes=True
     )
     warm_start: Any = setting(
         None, kinds.MODEL, "A model to continue from. Its k, m, scaling and numbering are kept."
@@ -139,21 +147,24 @@ class Settings(Declared):
         choice("euclidean", "cosine", "correlation", "mahalanobis"),
         "How rows are compared. 'mahalanobis' (Gustafson-Kessel) learns each cluster's shape.",
         only=("fcm", "possibilistic"),
+        shapes=True,
     )
     suppression: float = setting(
         0.0,
         number("a number from 0 to 1", lambda share: 0 <= share <= 1),
         "Share of the other memberships that the winner takes: 0 is FCM, 1 is k-means.",
         only=("fcm", "kernel", "multiview", "deep"),
+        shapes=True,
     )
     noise_distance: float | str | None = setting(
         None,
         kinds.POSITIVE | kinds.AUTO,
         "Distance of a noise cluster from every row. Rows beyond it hardly pull the centres.",
         only=("fcm", "multiview"),
+        shapes=True,
     )
     view_cols: list[list[str | int]] | None = setting(
-        None, kinds.COLUMN_GROUPS, "The columns of each view.", only=("multiview",)
+        None, kinds.COLUMN_GROUPS, "The columns of each view.", only=("multiview",), shapes=True
     )
 
 

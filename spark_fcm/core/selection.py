@@ -1,0 +1,114 @@
+"""The choice of k. All candidates share one sample, one m and the same passes."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from spark_fcm.core.conclusion import conclude, totals
+from spark_fcm.core.dataset import Dataset
+from spark_fcm.core.drafting import drafts, hard_starts
+from spark_fcm.core.errors import SettingsError
+from spark_fcm.core.model import Model
+from spark_fcm.core.problem import Problem
+from spark_fcm.core.questions import converse
+from spark_fcm.core.settings import Settings
+from spark_fcm.core.solver import Solver
+from spark_fcm.core.sums import State
+from spark_fcm.core.validity import HardClusters, indices, tally_points
+from spark_fcm.core.variant import Variant
+
+log = logging.getLogger(__name__)
+RANKING_TOL = 2e-3  # enough to rank the candidates; only the winner goes on to `tol`
+
+Indices = dict[str, float | None]
+M = TypeVar("M")
+
+
+@dataclass(frozen=True)
+class Selection(Generic[M]):
+    """`table` has a row for each k: its "objective" J, every index, and "recommended"."""
+
+    best_k: int
+    best_model: M
+    table: list[dict[str, Any]]
+
+
+def candidates(settings: Settings, ks: Iterable[int]) -> list[int]:
+    """The checked values of k, in rising order."""
+    checked = sorted({Settings.options()["k"].parse(k) for k in ks})
+    if not checked:
+        raise SettingsError("The search needs at least one value of k.")
+    for name in ("initial_centers", "warm_start", "checkpoint_dir"):
+        if getattr(settings, name) is not None:
+            param = Settings.options()[name].param
+            raise SettingsError(f"{param} belongs to one k, so it can't be set in a search for k.")
+    return checked
+
+
+def recommend(measured: dict[int, Indices]) -> int:
+    """The larger of two indices' choices: each one's usual mistake is too few clusters."""
+
+    def choice(index: str) -> int:
+        # Calinski-Harabasz is undefined, for being infinite, when every row is on its centre.
+        undefined = np.inf if index == "calinski_harabasz" else -np.inf
+        return max(
+            measured, key=lambda k: v if (v := measured[k][index]) is not None else undefined
+        )
+
+    return max(choice("fuzzy_silhouette"), choice("calinski_harabasz"))
+
+
+def search(
+    data: Dataset, settings: Settings, variant: Variant, ks: list[int]
+) -> tuple[Model, list[dict[str, Any]]]:
+    """The model at the recommended k, and a row of J and the indices for each k."""
+    problems = _problems(data, settings, variant, ks)
+    starts = {k: hard_starts(problem) for k, problem in problems.items()}
+    # m is chosen where the hard clustering is best, because one surplus centre can force it down.
+    likely = recommend({k: _hard_indices(problems[k], starts[k][0]) for k in problems})
+    chosen = next(drafts(problems[likely], starts[likely]))
+    m = chosen.variant.rule.m
+    log.info("Comparing %d values of k at m=%g", len(problems), m)
+    tol = settings.tol if data.survey.is_complete else max(settings.tol, RANKING_TOL)
+    solvers = []
+    for k, problem in problems.items():
+        problem = problem.with_settings(m=m, tol=tol)
+        solvers.append(Solver(problem, drafts(problem, starts[k]), may_reseed=True).solve())
+    solutions = dict(zip(problems, converse(data, solvers), strict=True))
+    best = recommend({k: totals(solution)[1] for k, solution in solutions.items()})
+    winner = solutions[best]
+    if tol > settings.tol:
+        solver = Solver(winner.problem.with_settings(tol=settings.tol), iter([winner.onward]))
+        [refined] = converse(data, [solver.solve()])
+        winner = solutions[best] = replace(refined, passes=winner.passes + refined.passes)
+    table = []
+    for k, solution in solutions.items():
+        cost, measured = totals(solution)
+        table.append({"k": k, "m": m, "objective": cost, **measured, "recommended": k == best})
+    return conclude(replace(winner, onward=replace(winner.onward, m_reason=chosen.m_reason))), table
+
+
+def _problems(
+    data: Dataset, settings: Settings, variant: Variant, ks: list[int]
+) -> dict[int, Problem]:
+    """One for each k that the distinct rows allow."""
+    first = Problem.of(data, replace(settings, k=ks[0]), variant)
+    problems = {ks[0]: first}
+    # With a centre for nearly every row, any data looks perfectly clustered.
+    for k in (k for k in ks[1:] if k <= len(first.sample) and k < data.survey.rows):
+        own = variant.map.learns
+        problems[k] = (
+            Problem.of(data, replace(settings, k=k), variant) if own else first.with_settings(k=k)
+        )
+    return problems
+
+
+def _hard_indices(problem: Problem, state: State) -> Indices:
+    hard, seeds = problem.variant.plain(1.0), problem.seeds
+    unit = min(seeds.weights.min(), 1.0)
+    reference = HardClusters.of(tally_points(hard, state, seeds, None)["hard"], unit)
+    tallies = tally_points(hard, state, seeds, reference)
+    return indices(state["centers"], hard.sums(state, seeds), tallies, unit)
