@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from spark_fcm.core.errors import DataError, SettingsError
-from spark_fcm.core.secrets import redact
+from spark_fcm.core.secrets import MASK, is_secret, redact
 
-_SECRET_KEY = re.compile("pass|pwd|secret|token|key|credential|auth|sas", re.IGNORECASE)
 _CAUSE = re.compile(r"^(?:Caused by)?: (?:[\w$]+\.)+[\w$]+: (.+)$", re.MULTILINE)
 
 
@@ -32,6 +31,6 @@ def explained(
             raise
         cause = _cause(error)
         for key, value in (options or {}).items():
-            if value and _SECRET_KEY.search(key):
-                cause = cause.replace(value, "***")
+            if value and is_secret(key):
+                cause = cause.replace(value, MASK)
         raise kind(f"{redact(doing)}: {redact(cause):.500}") from None

@@ -11,6 +11,7 @@ from spark_fcm.cli.tables.notation import is_number
 from spark_fcm.cli.tables.profile import Profile, profile_of
 from spark_fcm.cli.tables.table import Table, is_scalar, is_vector, require_no_strays
 from spark_fcm.core.errors import DataError, SettingsError
+from spark_fcm.spark.names import quoted
 
 _WITH_UNIT = re.compile(r"-?([$€£¥₹] ?)?(-?[\d.,]*\d)(\s?[%$€£¥₹°℃]\w?|\s[^\W\d][^\s\d]{0,5})?")
 
@@ -37,14 +38,13 @@ def choose_features(
         return Choice(taken, left, [name for name in left if has_key_name(name)])
 
     in_use = {name.lower() for name in reserved}
-    partitions = [] if table.partitions is None else table.partitions.columns
     assembled = type(table.types.get("features")).__name__ == "VectorUDT" and "features" not in left
     for name, kind in table.types.items():
         if name in left:
             continue
         if name.lower() in in_use:
             left[name] = "has another role"
-        elif name in partitions:
+        elif name in table.partitions:
             left[name] = "a partition of the input"
         elif assembled and name != "features":
             left[name] = "not the Vector 'features'"
@@ -55,6 +55,8 @@ def choose_features(
 
     candidates = [n for n, kind in table.types.items() if n not in left and not is_vector(kind)]
     profiles = _profiles(table, candidates)
+    if all(profile.is_empty for profile in profiles.values()) and table.frame.isEmpty():
+        raise DataError("The input has no rows, or none that pass --where.")
     keys = {name for name in table.types if name in left and has_key_name(name)}
     for name, cells in table.samples(candidates).items():
         if reason := _why_key(table, name, profiles[name], cells):
@@ -108,6 +110,8 @@ def _why_useless(table: Table, name: str, profile: Profile, cells: pa.Array) -> 
     if profile.is_empty:
         return "empty"
     if profile.is_text:
+        if isinstance(table.types[name], sql.ArrayType):
+            _require_no_stray_element(table, name)
         if example := _unit(cells):
             raise DataError(
                 f"Column {name!r} holds numbers with a unit, such as {example!r}. Save it "
@@ -117,6 +121,18 @@ def _why_useless(table: Table, name: str, profile: Profile, cells: pa.Array) -> 
     if name in table.contents.unnamed:
         return "has no name in the header"
     return None
+
+
+def _require_no_stray_element(table: Table, name: str) -> None:
+    """One word in a JSON array of numbers makes Spark take the column for lists of text."""
+    cells = table.frame.selectExpr(f"explode({quoted(name)}) as cell").dropna()
+    first = [row[0] for row in cells.take(1000)]
+    if 10 * sum(map(is_number, first)) > 9 * len(first):
+        for (word,) in cells.where("try_cast(cell as double) is null").take(1):
+            raise DataError(
+                f"Column {name!r} has {word[:60]!r} among its numbers. Mend the file, "
+                "or leave the column out with --exclude."
+            )
 
 
 def _unit(cells: pa.Array) -> str | None:

@@ -15,6 +15,7 @@ from pyspark.sql.types import StringType, StructField, StructType
 
 from spark_fcm.core.errors import DataError, listing
 from spark_fcm.core.secrets import redact
+from spark_fcm.spark.shipping import is_connect
 
 HEAD_BYTES = 2**20  # a file within this is checked on the driver, without a Spark job
 _HEAD_LINES = 200  # read however long they are, up to 64 times HEAD_BYTES
@@ -101,7 +102,7 @@ class Files:
 
     def _has_delta_log(self) -> bool:
         # Read as plain Parquet, a Delta table would bring back its deleted rows.
-        if _suffix(self.source) == ".parquet" and self.uris[0].endswith(self.source):
+        if _is_one_file(self.source, self.uris):
             return False
         try:
             log = f"{self.path.rstrip('/')}/_delta_log/*.json"
@@ -111,9 +112,8 @@ class Files:
 
     def _is_here(self, uri: str) -> bool:
         # Under Spark Connect, file: means the server's disk.
-        connect = ".connect." in type(self.spark).__module__
         ours = PurePosixPath(uri).suffix.lower() not in _COMPRESSED[2:]
-        return uri.startswith("file:") and ours and not connect
+        return uri.startswith("file:") and ours and not is_connect(self.spark)
 
 
 def find_files(spark: SparkSession, source: str, options: dict[str, str]) -> Files:
@@ -127,8 +127,7 @@ def find_files(spark: SparkSession, source: str, options: dict[str, str]) -> Fil
         raise DataError(f"There is no file or folder {redact(source)}.") from None
     uris = sorted(frame.inputFiles())
     partitions = frame.schema.fields[1:]
-    one_file = len(uris) == 1 and unquote(uris[0]).endswith(source)
-    if not one_file and "recursivefilelookup" not in options:
+    if not _is_one_file(source, uris) and "recursivefilelookup" not in options:
         # Spark passes over subfolders that are not partitions, without a word.
         deep = {**options, "recursivefilelookup": "true"}
         every = sorted(_listed(spark.read.options(**deep), path).inputFiles())
@@ -146,6 +145,10 @@ def find_files(spark: SparkSession, source: str, options: dict[str, str]) -> Fil
         )
     fields = [_keeping_zeros(field, uris) for field in partitions]
     return Files(spark, source, path, options, uris, StructType(fields))
+
+
+def _is_one_file(source: str, uris: list[str]) -> bool:
+    return len(uris) == 1 and PurePosixPath(unquote(uris[0])).name == PurePosixPath(source).name
 
 
 def _listed(reader: DataFrameReader, path: str) -> DataFrame:

@@ -15,10 +15,13 @@ _THINGS = (
     "|phone|policy|product|record|row|sample|serial|session|store|student|ticket|transaction|user"
 )
 _KEY_NAME = re.compile(
-    r"^id |(^| )(id|uid|uuid|guid|pk|code|sku|ean|upc|isbn|ssn|zip|zipcode|postcode|plz)( \d+)?$"
-    rf"|(^| )({_THINGS}) ?(id|key|no|nr|num|number|code)$"
-    r"|^(index|idx|row|no|nr|phone|telephone)$|(编号|序号|代码|编码|号码|邮编|番号)$"
+    r"^id |(^| )(?<! of )(?<! per )"
+    r"(id|uid|uuid|guid|code|sku|ean|upc|isbn|ssn|zip|zipcode|postcode|plz)( \d+)?$"
+    rf"|(^| )({_THINGS}) ?(id|key|no|nr|code)$|^(phone|telephone)$"
+    r"|(编号|序号|代码|编码|号码|邮编|番号)$"
 )
+# Also the names of counts and measurements: order_num, NO (nitric oxide), a pixel's row.
+_DOUBTFUL_NAME = re.compile(rf"(^| )({_THINGS}) ?(num|number)$|^(index|idx|row|no|nr|key|pk)$")
 _INDEX_NAME = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")
 _MEASURE_NAME = re.compile(
     r"(^| )(x|y|z|lat|latitude|lon|lng|long|longitude|easting|northing|amount|balance|bytes|cents"
@@ -47,7 +50,10 @@ def why_identifier(name: str, profile: Profile, values: np.ndarray, first: bool)
     if profile.zero_led:
         return f"a code with leading zeros, such as {profile.zero_led}"
     count = len(values)
-    if count < 5 or len(np.unique(values)) < count or _MEASURE_NAME.search(_words(name)):
+    distinct = len(np.unique(values)) == count
+    if count and _DOUBTFUL_NAME.search(_words(name)) and (distinct or values.min() >= 1000):
+        return "an identifier, by its name"
+    if count < 5 or not distinct or _MEASURE_NAME.search(_words(name)):
         return None
 
     span = values.max() - values.min() + 1

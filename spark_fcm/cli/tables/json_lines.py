@@ -51,7 +51,8 @@ def read_json(files: Files, settings: ReadSettings) -> Contents:
         order = {key: position for position, key in enumerate(first)}
     names = sorted(frame.columns, key=lambda name: order.get(name, len(order)))
     frame = frame.selectExpr(*map(quoted, names))
-    untyped = [column.name for column in frame.schema if column.dataType == sql.StringType()]
+    text_types = (sql.StringType(), sql.ArrayType(sql.StringType()))
+    untyped = [column.name for column in frame.schema if column.dataType in text_types]
     return Contents(
         frame,
         Notation(settings.decimal, tuple(settings.missing or ())),

@@ -95,7 +95,8 @@ class _Top:
 
     def _is_data(self, row: Row) -> bool:
         numbers, words = self._count(row)
-        return numbers > 0 and numbers >= words and self._is_full(row)
+        reaches = len(row.cells) > self.numeric[-1]
+        return numbers > 0 and numbers >= words and reaches and self._is_full(row)
 
     def find_header(self) -> int | None:
         rows = self.rows
@@ -103,11 +104,6 @@ class _Top:
             return next(i for i, row in enumerate(rows) if self._is_full(row))
         start = next((i for i, row in enumerate(rows) if self._is_data(row)), len(rows))
         wordy = [i for i in range(start) if self._count(rows[i])[1]]
-        if start + 1 < len(rows) and self._count(rows[start + 1])[1] > len(self.numeric) / 2:
-            # Details of an export, such as 'Rows,150', can pass for data above a narrow table.
-            if start > 0 and not any(self._is_full(rows[i]) for i in wordy):
-                wordy.append(start + 1)
-                start += 2
         fullest = max(wordy, key=lambda i: rows[i].filled, default=None)
         if fullest is None or not self._is_full(rows[fullest]):
             return self._header_of_numbers(min(start, len(rows) - 1))
@@ -140,6 +136,12 @@ class _Top:
             or (counted and (fractions or not row.cells[0].strip()))
         ):
             return start
+        for lower in self.rows[start + 1 : start + 20]:  # details such as 'Rows,150' pass for data
+            if self._count(lower) == (0, len(self.numeric)) and len(self.numeric) > 1:
+                raise DataError(
+                    f"Line {lower.line} ({_shown(lower)}) looks like a header, but has numbers "
+                    f"above it. Give --skip-rows {lower.line - 1}, or else --header false."
+                )
         doubtful = series and len(names) >= (3 if years or counted else 5)
         if doubtful or self._count(row)[1]:
             raise DataError(

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 
 from spark_fcm.cli.tables.notation import Notation
+from spark_fcm.spark.shipping import ship
 
 
 @dataclass(frozen=True)
@@ -131,5 +132,6 @@ def add_up(frame: DataFrame, measure: Callable[[pa.RecordBatch], Any], start: An
         total = reduce(add, map(measure, batches), start)
         yield pa.RecordBatch.from_arrays([pa.array([pickle.dumps(total)])], ["part"])
 
+    ship(frame.sparkSession)
     parts = frame.mapInArrow(partition, "part binary").collect()
     return reduce(add, (pickle.loads(part[0]) for part in parts), start)

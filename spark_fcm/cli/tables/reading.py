@@ -1,10 +1,11 @@
 """From the job's INPUT to a table."""
 
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 from pyspark.sql import DataFrame, SparkSession
 
+from spark_fcm.cli.tables.conditions import filtered
 from spark_fcm.cli.tables.delimited import read_csv
 from spark_fcm.cli.tables.failures import explained
 from spark_fcm.cli.tables.files import Files, find_files
@@ -22,7 +23,7 @@ def read_table(spark: SparkSession, source: str, settings: ReadSettings) -> Tabl
     reading = partial(explained, f"Could not read {source}", settings.spark_options)
     format = (settings.format or "").lower()
     format = _SYNONYMS.get(format, format)
-    partitions = None
+    partitions: tuple[str, ...] = ()
 
     with reading():
         if source.startswith(("table:", "jdbc:")) or format not in ("", *_KNOWN):
@@ -32,14 +33,12 @@ def read_table(spark: SparkSession, source: str, settings: ReadSettings) -> Tabl
             format = format or files.format()
             if format in _KNOWN:
                 load = partial(_read_files, files, format, settings)
-                if files.partitions:
-                    nulls = (f"cast(null as {f.dataType.simpleString()})" for f in files.partitions)
-                    partitions = spark.range(0).selectExpr(*nulls).toDF(*files.partitions.names)
+                partitions = tuple(files.partitions.names)
             else:
                 load = partial(_read_through, spark, source, replace(settings, format=format))
 
     table = Table(load, reading, partitions)
-    if partitions is None:
+    if not partitions:
         table.types  # noqa: B018  (no filter can spare any of the reading, so fail now)
     return table
 
@@ -52,7 +51,7 @@ def _read_files(files: Files, format: str, settings: ReadSettings, filters: list
     else:
         # Otherwise one file's schema serves all, and columns that only others have are lost.
         contents = _typed(files.load(format, {"mergeschema": "true"}), settings)
-    return replace(contents, frame=_filtered(contents.frame, filters))
+    return replace(contents, frame=reduce(filtered, filters, contents.frame))
 
 
 def _read_through(
@@ -65,14 +64,8 @@ def _read_through(
         frame = reader.format(settings.format or "jdbc").option("url", source).load()
     else:
         frame = reader.load(None if source == "-" else source, format=settings.format)
-    return _typed(_filtered(frame, filters), settings)
+    return _typed(reduce(filtered, filters, frame), settings)
 
 
 def _typed(frame: DataFrame, settings: ReadSettings) -> Contents:
     return Contents(frame, Notation(settings.decimal, tuple(settings.missing or ())))
-
-
-def _filtered(frame: DataFrame, filters: list[str]) -> DataFrame:
-    for condition in filters:
-        frame = frame.where(condition)
-    return frame

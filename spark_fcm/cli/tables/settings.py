@@ -1,26 +1,16 @@
 """How to read the input. Whatever is not given is worked out from the file."""
 
 import codecs
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from spark_fcm.cli.options import PAIRS
 from spark_fcm.core import kinds
-from spark_fcm.core.errors import SettingsError
 from spark_fcm.core.kinds import Kind, choice, whole
 from spark_fcm.core.settings import Declared, setting
 
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-RUNS = {"tabs": " *\t[ \t]*", "whitespace": "[ \t]+"}  # delimiters that are patterns
-
-
-def _options(value: Any) -> dict[str, str | None]:
-    # Refuses nothing: the message for a refused value would show it, passwords included.
-    if isinstance(value, Mapping):
-        return {k: str(v).lower() if isinstance(v, bool) else str(v) for k, v in value.items()}
-    items = value if isinstance(value, list | tuple) else [value]
-    parts = (str(item).partition("=") for item in items)
-    return {key.strip(): text if equals else None for key, equals, text in parts}
+RUNS = {"tabs": "\t(?: *\t)*", "whitespace": "[ \t]+"}  # delimiters that are patterns
 
 
 def _encoding(value: Any) -> str:
@@ -51,7 +41,7 @@ class ReadSettings(Declared):
         None, kinds.TEXT, "csv, parquet, json, orc or any Spark format; by default from the files."
     )
     read_options: dict[str, str] | None = setting(
-        None, Kind("key=value", _options), "Options for Spark's reader, each as key=value."
+        None, PAIRS, "Options for Spark's reader, each as key=value."
     )
     encoding: str | None = setting(
         None,
@@ -83,10 +73,6 @@ class ReadSettings(Declared):
         Kind("a list of words (unknown,-999)", _words),
         "More spellings of a missing number, beside blank, NA, N/A, NaN, null and the like.",
     )
-
-    def __post_init__(self) -> None:
-        if any(not key or text is None for key, text in (self.read_options or {}).items()):
-            raise SettingsError("Each read option must have the form key=value.")
 
     @property
     def spark_options(self) -> dict[str, str]:

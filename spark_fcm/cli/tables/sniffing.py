@@ -1,11 +1,14 @@
 """All that the head of a CSV tells, worked out on the driver."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 import pyarrow as pa
 
 from spark_fcm.cli.tables.dialect import Dialect, sniff
+from spark_fcm.cli.tables.encodings import decode
+from spark_fcm.cli.tables.files import Head
 from spark_fcm.cli.tables.layout import Layout, find_layout
 from spark_fcm.cli.tables.notation import Notation, find_decimal
 from spark_fcm.cli.tables.settings import ReadSettings
@@ -29,7 +32,24 @@ class Sniffed:
     notes: list[str]
 
 
-def sniff_csv(text: str, whole: bool, settings: ReadSettings) -> Sniffed:
+def sniff_csv(head: Head, settings: ReadSettings, name: str) -> Sniffed:
+    try:
+        text = decode(head, settings.encoding, name)
+    except DataError:
+        # Remarks pasted beside a table are no part of it, so their bytes need not stop the job.
+        text = head.data.decode(settings.encoding or "utf-8-sig", "replace")
+        with suppress(DataError):
+            sniffed = _sniff_text(text, head.whole, settings)
+            margin = sniffed.columns[sniffed.layout.least :]
+            beside = "".join(cell for cells in margin for cell in cells.drop_null().to_pylist())
+            if 0 < text.count("\ufffd") == beside.count("\ufffd"):
+                note = "remarks beside the table have bytes that are not text, now shown as \ufffd"
+                return replace(sniffed, notes=[*sniffed.notes, note])
+        raise
+    return _sniff_text(text, head.whole, settings)
+
+
+def _sniff_text(text: str, whole: bool, settings: ReadSettings) -> Sniffed:
     options = settings.spark_options
     quote = options.get("quote", '"')
     given = Dialect(",", quote, options.get("escape", quote), options.get("comment", ""))

@@ -1,6 +1,6 @@
 """One look at every row of a CSV, before anything is computed from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -27,7 +27,7 @@ class Survey:
     last: Cells = ()
     labelled: tuple[Cells, ...] = ()  # rows with a cell such as 'Total'
     ragged: str | None = None  # the first row with the wrong number of cells, in words
-    open_quote: bool = False  # a line ends inside quotes
+    open_quote: bool = False  # a line seems to start or end inside quotes
     undecoded: str | None = None  # a cell with bytes that the encoding lacks
 
     def __add__(self, other: "Survey") -> "Survey":
@@ -55,18 +55,20 @@ class Surveyor:
         if len(cells) >= self.least and not "".join(cells[self.most :]).strip():
             return None
         shown = (self.dialect.delimiter if len(self.dialect.delimiter) == 1 else " ").join(cells)
-        return f"has {len(cells):,} cells where the table has {self.most:,}: {shown[:100]!r}"
+        count = f"{len(cells):,} cell" + "s" * (len(cells) > 1)
+        return f"has {count} where the table has {self.most:,}: {shown[:100]!r}"
 
-    def of_columns(self, columns: list[pa.Array], **found: object) -> Survey:
+    def of_columns(self, columns: list[pa.Array]) -> Survey:
         profiles = Profiles.of(columns, self.notation)
         rows = len(columns[0])
         labelled: set[int] = set()
         undecoded = None
-        for cells, profile in zip(columns, profiles.columns, strict=True):
+        for at, (cells, profile) in enumerate(zip(columns, profiles.columns, strict=True)):
             if profile.words:
                 hits = pc.indices_nonzero(pc.match_substring_regex(cells, _TOTAL))
                 labelled.update(hits[:MOST_TOTALS].to_pylist())
-                if len(broken := cells.filter(pc.match_substring(cells, "\ufffd"))):
+                broken = cells.filter(pc.match_substring(cells, "\ufffd"))
+                if len(broken) and at < self.least:
                     undecoded = broken[0].as_py()
 
         def row(position: int) -> Cells:
@@ -78,7 +80,6 @@ class Surveyor:
             last=row(rows - 1) if rows else (),
             labelled=tuple(map(row, sorted(labelled))),
             undecoded=undecoded,
-            **found,  # type: ignore[arg-type]
         )
 
     def of_batch(self, batch: pa.RecordBatch) -> Survey:
@@ -94,4 +95,10 @@ class Surveyor:
                     ragged = f"A row {misfit}"
         if is_data.false_count:
             columns = [cells.filter(is_data) for cells in columns]
-        return self.of_columns(columns, ragged=ragged, open_quote=open_quote)
+        survey = self.of_columns(columns)
+        # The rest of a broken cell can have as many delimiters as a row, but hardly its numbers.
+        profiles = survey.profiles.columns
+        if self.dialect.quote and any(p.strays and not p.is_text for p in profiles):
+            closed = (pc.ends_with(cells, self.dialect.quote).true_count for cells in columns)
+            open_quote |= any(closed)
+        return replace(survey, ragged=ragged, open_quote=open_quote)

@@ -1,6 +1,5 @@
 """The input as a table whose text can be turned into numbers, safely, on demand."""
 
-import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -8,14 +7,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import pyarrow as pa
-from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 from pyspark.sql import types as sql
 
-from spark_fcm.cli.tables.failures import explained
-from spark_fcm.cli.tables.notation import SPACES, Notation, literal
+from spark_fcm.cli.tables.conditions import compares_with_text, filtered, mentions, names_only
+from spark_fcm.cli.tables.notation import SPACES, Notation, is_number, literal
 from spark_fcm.cli.tables.profile import Profile, Profiles, add_up, profile_of
-from spark_fcm.core.errors import DataError, SettingsError, listing, suggestion
+from spark_fcm.core.errors import DataError, listing, suggestion
 from spark_fcm.spark.names import quoted
 
 _SAMPLE_CELLS = 200_000
@@ -60,7 +58,7 @@ class Table:
 
     load: Callable[[list[str]], Contents]
     reading: Callable[[], AbstractContextManager[None]]
-    partitions: DataFrame | None = None
+    partitions: tuple[str, ...] = ()
     partition_filters: tuple[str, ...] = ()
     filters: tuple[str, ...] = ()
 
@@ -88,7 +86,7 @@ class Table:
 
     def where(self, condition: str) -> "Table":
         """The rows for which a SQL condition holds. Numbers in text are compared as numbers."""
-        if not self.filters and self._is_on_partitions(condition):
+        if not self.filters and names_only(condition, self.partitions):
             return replace(self, partition_filters=(*self.partition_filters, condition))
         contents = self.contents
         table = replace(self, load=lambda _: contents, filters=(*self.filters, condition))
@@ -174,41 +172,18 @@ class Table:
             return f"cast({value} as double)" if kind == "double" else value
         return self.contents.notation.sql(quoted(name), profile.plain, kind)
 
-    def _is_on_partitions(self, condition: str) -> bool:
-        try:
-            return self.partitions is not None and bool(self.partitions.where(condition).columns)
-        except AnalysisException:
-            return False
-
     def _filtered(self, frame: DataFrame, condition: str) -> DataFrame:
         typed = {}
-        bare = re.sub(r"'[^']*'|\"[^\"]*\"", "''", condition)
-        mentioned = [name for name in self.contents.untyped if _mentions(bare, name)]
+        mentioned = [name for name in self.contents.untyped if mentions(condition, name)]
         for name, profile in self.profiles(mentioned).items():
-            as_text = _mentions(
-                bare, name, then=r"\s*(not\s+)?(\w*like|regexp|[<>=!]+|in\s*\()\s*''"
-            )
-            if profile.is_text or (as_text and (profile.strays or profile.zero_led)):
+            is_code = profile.strays or profile.zero_led or abs(profile.total) > 2**53
+            as_text = (is_code or profile.is_empty) and compares_with_text(condition, name)
+            if profile.is_text or as_text:
                 continue
             require_no_strays(name, profile)
             exact = profile.digits or profile.is_boolean  # a double would blur long keys
-            typed[name] = self._values(name, profile, "decimal(38, 0)" if exact else "double")
-
-        with explained(f"The filter {condition!r} cannot be used", kind=SettingsError):
-            if typed:
-                # The condition sees numbers under the columns' names, while the text waits aside.
-                aside = {name: f"`(text {i})`" for i, name in enumerate(typed)}
-                frame = frame.selectExpr(
-                    *(f"{typed.get(name, quoted(name))} as {quoted(name)}" for name in self.types),
-                    *(f"{quoted(name)} as {alias}" for name, alias in aside.items()),
-                )
-                frame = frame.where(condition)
-                frame = frame.selectExpr(*(aside.get(name, quoted(name)) for name in self.types))
-                frame = frame.toDF(*self.types)
-            else:
-                frame = frame.where(condition)
-            frame.schema  # noqa: B018  (Spark Connect analyses only on demand)
-        return frame
+            typed[name] = self._values(name, profile, "decimal(30, 0)" if exact else "double")
+        return filtered(frame, condition, typed)
 
 
 def require_no_strays(name: str, profile: Profile) -> None:
@@ -216,11 +191,11 @@ def require_no_strays(name: str, profile: Profile) -> None:
         return
     value = (profile.word or profile.boolean or "")[:60]
     if not (profile.numbers or profile.booleans):
-        mark = " If that is one, give --decimal." if re.fullmatch(r"[-\d.,]+", value) else ""
+        mark = " If that is one, give --decimal." if is_number(value) else ""
         raise DataError(f"Column {name!r} holds text, such as {value!r}, not numbers.{mark}")
     more = f" and {profile.strays - 1:,} more like it" if profile.strays > 1 else ""
     way_out = f"give --missing {value!r} to treat it as a missing number"
-    if re.fullmatch(r"[-\d.,]+", value):
+    if is_number(value):
         way_out = "give the right --decimal"
     raise DataError(
         f"Column {name!r} has {value!r}{more} among its numbers. Mend the file, {way_out}, "
@@ -234,8 +209,3 @@ def _as_text(frame: DataFrame, names: list[str]) -> DataFrame:
 
 def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().lower()
-
-
-def _mentions(condition: str, name: str, then: str = "") -> bool:
-    spelled = re.escape(name.replace("`", "``"))
-    return bool(re.search(rf"(?<!\w){spelled}(?!\w)`?{then}", condition, re.IGNORECASE))
