@@ -7,10 +7,13 @@ __version__ = "0.1.0"
 
 # Every Spark worker imports this file, and pyspark is optional, so the names load on first use.
 _HOMES = {
-    "FuzzyCMeans": "ml.estimator",
-    "FuzzyCMeansModel": "ml.model",
+    **{
+        f"{kind}FuzzyCMeans{role}": "ml.family"
+        for kind in ("", "Kernel", "MultiView", "Possibilistic", "Deep")
+        for role in ("", "Model")
+    },
     "FuzzyClusteringEvaluator": "ml.evaluator",
-    "select_k": "ml.selection",
+    "select_k": "ml.estimator",
     "load_predictor": "predictor",
     "DataError": "core.errors",
     "ModelError": "core.errors",

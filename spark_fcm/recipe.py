@@ -21,9 +21,20 @@ from spark_fcm.core.variant import Variant
 def load_model(files: Files, path: str) -> tuple[dict[str, Any], Model]:
     """The metadata and the model that are saved at a path."""
     metadata, content = saved.load(files, path)
-    if content is None:
+    model = decode(content)
+    if not isinstance(model, Model):
         raise ModelError(f"{redact(path)} holds a {metadata['class']}, not a fitted model.")
-    return metadata, decode(content)
+    return metadata, model
+
+
+def refuse_foreign(settings: Settings, algorithm: str) -> None:
+    """Refuse a setting that belongs to other algorithms."""
+    for name, option in Settings.options().items():
+        if algorithm not in option.algorithms and getattr(settings, name) != option.default:
+            raise SettingsError(
+                f"{option.param} makes no sense with the algorithm {algorithm!r}. "
+                f"It belongs to {', '.join(option.algorithms)}."
+            )
 
 
 @dataclass(frozen=True)
@@ -47,15 +58,7 @@ class Recipe:
         if settings.initial_centers is not None and "k" not in settings.given:
             k = Settings.options()["k"].parse(len(settings.initial_centers))
             settings = replace(settings, k=k)
-        for name, option in Settings.options().items():
-            if (
-                settings.algorithm not in option.algorithms
-                and getattr(settings, name) != option.default
-            ):
-                raise SettingsError(
-                    f"{option.param} makes no sense with the algorithm {settings.algorithm!r}. "
-                    f"It belongs to {', '.join(option.algorithms)}."
-                )
+        refuse_foreign(settings, settings.algorithm)
         return Recipe(settings, variants.build(settings), earlier, files)
 
     def fit(self, data: Dataset) -> Model:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -74,6 +75,12 @@ class Model(Stored, tag="model"):
             summary=replace(self.summary, **changes),
             names=self.names and permuted(self.names),
         )
+
+    def columns_among(self, available: Iterable[str]) -> list[str] | None:
+        """The columns of a table that hold the features, or None if it lacks one."""
+        known = set(available)
+        names = [name if name in known else name.rpartition("[")[0] for name in self.features]
+        return list(dict.fromkeys(names)) if known.issuperset(names) else None
 
     def check_width(self, width: int) -> None:
         if width != len(self.features):

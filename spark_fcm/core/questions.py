@@ -23,21 +23,22 @@ COSTLY_ROWS = 1000
 class Question:
     """Asks for the "sums" at a state, and perhaps for more.
 
-    With a `reference` it also asks for the "tally" behind the indices and, where the map cannot
+    If `tallied`, it also asks for the "tally" against `reference` and, where the map cannot
     restore a centre, for the sums of the "inputs". With `costly_above` it asks for a sample of the
     rows that are "costly": those whose cost exceeds it.
     """
 
     variant: Variant
     state: State
+    tallied: bool = False
     reference: HardClusters | None = None
     costly_above: float = np.inf
 
     def answer(self, rows: Rows, tile: Points) -> Sums:
         variant, centers = self.variant, self.state["centers"]
         assignment = variant.assign(self.state, tile)
-        answer: Sums = {"sums": variant.tile_sums(tile, assignment)}
-        if self.reference is not None:
+        answer: Sums = {"sums": variant.tile_sums(self.state, tile, assignment)}
+        if self.tallied:
             answer["tally"] = tally(tile, assignment.u, centers, self.reference)
             if variant.map.restore(centers[:1]) is None:
                 inputs = Points.of(variant.scaled(rows.x))

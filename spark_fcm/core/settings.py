@@ -17,6 +17,11 @@ MAX_K = 1000
 ALGORITHMS = ("fcm", "kernel", "multiview", "possibilistic", "deep")
 
 
+def camel_case(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(word.title() for word in rest)
+
+
 @dataclass(frozen=True)
 class Option:
     """The declaration of one setting. `algorithms` are those that have it."""
@@ -30,8 +35,7 @@ class Option:
 
     @property
     def param(self) -> str:
-        first, *rest = self.name.split("_")
-        return first + "".join(word.title() for word in rest)
+        return camel_case(self.name)
 
     def parse(self, value: Any) -> Any:
         """Check a Python value or the text of a flag, and return it as plain data."""
@@ -160,11 +164,55 @@ class Settings(Declared):
         None,
         kinds.POSITIVE | kinds.AUTO,
         "Distance of a noise cluster from every row. Rows beyond it hardly pull the centres.",
-        only=("fcm", "multiview"),
+        only=("fcm", "multiview", "possibilistic"),
         shapes=True,
     )
     view_cols: list[list[str | int]] | None = setting(
         None, kinds.COLUMN_GROUPS, "The columns of each view.", only=("multiview",), shapes=True
+    )
+    bandwidth: float | str = setting(
+        "auto",
+        kinds.POSITIVE | kinds.AUTO,
+        "Width σ of the Gaussian kernel, after scaling. 'auto' follows the landmarks' spacing.",
+        only=("kernel",),
+        shapes=True,
+    )
+    num_landmarks: int | None = setting(
+        None,
+        whole(2, 2000),
+        "Points that stand for the data in the kernel; by default max(200, 10·k), up to 2,000.",
+        only=("kernel",),
+        shapes=True,
+    )
+    typicality_weight: float = setting(
+        1.0,
+        kinds.POSITIVE,
+        "How hard typicalities pull the centres, where memberships pull with 1.",
+        only=("possibilistic",),
+        shapes=True,
+    )
+    typicality_exponent: float | str = setting(
+        "auto",
+        number("a number above 1 and at most 100", lambda eta: 1 < eta <= 100) | kinds.AUTO,
+        "The fuzzifier η of the typicalities. 'auto' is m, kept between 1.2 and 2.",
+        only=("possibilistic",),
+        shapes=True,
+    )
+    latent_size: int = setting(
+        10, whole(1, 256), "Features that the encoder learns.", only=("deep",), shapes=True
+    )
+    hidden_size: int = setting(
+        256, whole(1, 1024), "Width of the network's hidden layers.", only=("deep",), shapes=True
+    )
+    training_steps: int = setting(
+        4000, whole(1), "Batches on which the network trains.", only=("deep",), shapes=True
+    )
+    clustering_weight: float = setting(
+        0.1,
+        number("a number from 0", lambda weight: weight >= 0),
+        "Weight of the fuzzy objective in the network's loss.",
+        only=("deep",),
+        shapes=True,
     )
 
 

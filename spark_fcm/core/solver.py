@@ -96,7 +96,9 @@ class Solver:
             if not self._classic and (
                 outlook <= 2 * settings.tol or len(descent.history) + 1 == most
             ):
-                question = replace(question, reference=self._reference(variant, descent.state))
+                question = replace(
+                    question, tallied=True, reference=self._reference(variant, descent.state)
+                )
             if self._may_reseed and not self._classic:
                 costliest = variant.costs(descent.state, self.problem.points).max()
                 question = replace(question, costly_above=costliest)
@@ -163,14 +165,14 @@ class Solver:
         """The sums and tally of all rows at the final state, from one pass."""
         survey = self.problem.data.survey
         if answer is None:
-            question = Question(variant, state, self._reference(variant, state))
+            question = Question(variant, state, True, self._reference(variant, state))
             if survey.is_complete:
                 return answer_all({0: question}, [survey.sample.rows])[0]
             answer = yield from self._ask(question)
         # The pass measured silhouettes against the sample's clusters: it had no others yet.
         exact = self._hard(answer["tally"])
         if len(survey.sample) < _SMALL_SAMPLE:
-            return (yield from self._ask(Question(variant, state, exact)))
+            return (yield from self._ask(Question(variant, state, True, exact)))
         # The sample shows what difference that made, to within a share of this small difference.
         right, used = (
             tally_points(variant, state, self.problem.points, reference)

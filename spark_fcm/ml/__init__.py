@@ -1,0 +1,1 @@
+"""The pyspark.ml stages: Params, estimators, models, the evaluator and their persistence."""

@@ -1,0 +1,154 @@
+"""The fitted stage."""
+
+import json
+import uuid
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pyspark.ml import Model as SparkModel
+from pyspark.sql import DataFrame
+
+from spark_fcm import variants  # noqa: F401  (registers the parts that a saved model may have)
+from spark_fcm.core.assessment import Assessment, assess_blocks
+from spark_fcm.core.codec import encode
+from spark_fcm.core.errors import DataError, SettingsError
+from spark_fcm.core.model import OUTPUTS, Model
+from spark_fcm.core.rows import Array
+from spark_fcm.core.settings import ColumnSettings
+from spark_fcm.core.variant import Variant
+from spark_fcm.ml.params import options_of
+from spark_fcm.ml.persistence import SavedStage
+from spark_fcm.ml.summary import FuzzyCMeansSummary
+from spark_fcm.spark.columns import Columns
+from spark_fcm.spark.scan import scan
+from spark_fcm.spark.scoring import Scorer
+from spark_fcm.spark.shipping import ship
+
+METADATA_KEY = "spark_fcm"
+_METADATA_CHARACTERS = 2**18  # it goes into every query plan and Parquet footer
+
+
+class BaseModel(SparkModel, SavedStage):
+    """What the models of all the algorithms share."""
+
+    fitted_: Model
+    hasSummary = True
+    of_algorithm: ClassVar[dict[str, type["BaseModel"]]] = {}
+
+    def __init_subclass__(cls, algorithm: str | None = None) -> None:
+        super().__init_subclass__()
+        if algorithm:
+            cls.public_name = cls.__name__
+            cls.declare(options_of(algorithm))
+            BaseModel.of_algorithm[algorithm] = cls
+
+    @staticmethod
+    def around(fitted: Model) -> "BaseModel":
+        model = BaseModel.of_algorithm[fitted.summary.algorithm]()
+        model.restore(fitted)
+        return model
+
+    def content(self) -> Model:
+        return replace(self.fitted_, handle_invalid=self.getOrDefault("handleInvalid"))
+
+    def restore(self, content: Model) -> None:
+        self.fitted_ = content
+
+    def setParams(self, **values: Any) -> Self:
+        # Pointing a model at other features replaces the way that the fit named them.
+        for one, other in (("featuresCol", "featuresCols"), ("featuresCols", "featuresCol")):
+            if values.get(one) is not None:
+                values.setdefault(other, None)
+        return super().setParams(**values)
+
+    @property
+    def id(self) -> str:
+        """A digest of all that decides the memberships."""
+        return self.fitted_.id
+
+    @property
+    def numFeatures(self) -> int:
+        return len(self.fitted_.features)
+
+    @property
+    def summary(self) -> FuzzyCMeansSummary:
+        return FuzzyCMeansSummary(self.fitted_.summary)
+
+    def clusterCenters(self) -> list[Array]:
+        """The centres, in the input's units."""
+        return list(self.fitted_.centers.copy())
+
+    def predict(self, value: Any) -> int | None:
+        """The cluster of one row (a Vector or a sequence), or None if it can't be scored."""
+        label = self._score_row(value, "prediction")
+        return None if label is None else int(label)
+
+    def predictMembership(self, value: Any) -> Array | None:
+        """One row's membership in every cluster, or None if it can't be scored."""
+        return self._score_row(value, "membership")
+
+    def assess(self, dataset: DataFrame) -> Assessment:
+        """In one scan: the cost of these rows, their clusters' sizes and where they pull the centres."""
+        weight = self.getOrDefault("weightCol")
+        columns = self.input_columns(dataset, weight if weight in dataset.columns else None)
+        fitted = self.content()
+        return Assessment.of(fitted, scan(dataset, columns, partial(assess_blocks, fitted)))
+
+    def input_columns(self, dataset: DataFrame, weight: str | None = None) -> Columns:
+        """The features in a frame to score, checked as far as its schema allows."""
+        columns = Columns.of(dataset, self.feature_columns() or ["features"], weight)
+        if columns.width is not None:
+            self.fitted_.check_width(columns.width)
+        return columns.like(self.fitted_.features)
+
+    def _score_row(self, value: Any, output: str) -> Any:
+        x = np.array(value.toArray() if hasattr(value, "toArray") else value, float, ndmin=1)
+        if x.ndim != 1:
+            raise DataError(f"Expected one row, but got an array of shape {x.shape}.")
+        values, valid = self.content().score(x[None], (output,))
+        return values[output][0] if valid[0] else None
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        columns, settings = self.input_columns(dataset), self.settings(ColumnSettings)
+        names = {output: name for output in OUTPUTS if (name := getattr(settings, f"{output}_col"))}
+        check_free(dataset, {f"{output}Col": name for output, name in names.items()})
+        if not names:
+            return dataset
+        ship(dataset.sparkSession)
+        scorer = Scorer.of(self.content(), columns, tuple(names))
+        struct = f"spark_fcm_{uuid.uuid4().hex}"
+        metadata = {"membership": {"metadata": {METADATA_KEY: self._description(columns)}}}
+        outputs = [
+            scorer.output(struct, output).alias(name, **metadata.get(output, {}))
+            for output, name in names.items()
+        ]
+        scored = dataset.select("*", scorer.struct().alias(struct))
+        return scored.select("*", *outputs).drop(struct)
+
+    def _description(self, columns: Columns) -> str:
+        """What an evaluator needs to measure the memberships in the model's own space."""
+        variant = self.fitted_.variant
+        for space in (Variant(variant.map), Variant()):
+            space = replace(space, scaler=variant.scaler).with_m(variant.rule.m)
+            facts = {"k": self.fitted_.k, "columns": columns.names, "space": encode(space)}
+            if len(text := json.dumps(facts)) <= _METADATA_CHARACTERS:
+                break
+        return text
+
+    def __repr__(self) -> str:
+        if not hasattr(self, "fitted_"):
+            return self.uid
+        summary = self.fitted_.summary
+        facts = f"k={summary.k}, m={summary.m:g}, numFeatures={self.numFeatures}"
+        return f"{type(self).__name__}: uid={self.uid}, {facts}"
+
+
+def check_free(dataset: DataFrame, outputs: dict[str, str]) -> None:
+    """Refuse output columns, given by their Params, that would hide an input or each other."""
+    taken = {name.lower() for name in dataset.columns}
+    for param, name in outputs.items():
+        if name.lower() in taken:
+            raise SettingsError(f"Column {name!r} already exists. Drop it, or set {param}.")
+        taken.add(name.lower())

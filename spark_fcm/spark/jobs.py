@@ -1,0 +1,38 @@
+"""The life of a call's Spark jobs: shipped code, plain errors, and cancellation."""
+
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pyspark.sql import SparkSession
+
+from spark_fcm.core.errors import DataError, SettingsError
+from spark_fcm.spark.shipping import is_connect, ship
+
+_OURS = {kind.__name__: kind for kind in (DataError, SettingsError)}
+_RAISED = re.compile(rf"spark_fcm\.core\.errors\.({'|'.join(_OURS)}): (.*)")
+
+
+@contextmanager
+def running_jobs(spark: SparkSession) -> Iterator[None]:
+    """A worker's DataError is raised as itself, and Ctrl-C cancels this thread's jobs alone."""
+    ship(spark)
+    tag = f"spark_fcm-{uuid.uuid4().hex}"
+    if is_connect(spark):
+        start, cancel, end = spark.addTag, spark.interruptTag, spark.removeTag
+    else:
+        context = spark.sparkContext
+        start, cancel, end = context.addJobTag, context.cancelJobsWithTag, context.removeJobTag  # type: ignore[assignment]
+    start(tag)
+    try:
+        yield
+    except Exception as error:
+        if found := _RAISED.search(str(error)):
+            raise _OURS[found[1]](found[2]) from None
+        raise
+    except BaseException:
+        cancel(tag)
+        raise
+    finally:
+        end(tag)

@@ -1,0 +1,97 @@
+"""Scores as columns, from a scalar UDF on the features alone.
+
+A scalar UDF leaves filters and column pruning to Spark, and works on a stream.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
+from spark_fcm.core.model import Model, Scores
+from spark_fcm.spark.columns import Columns
+from spark_fcm.spark.names import quoted
+
+_TYPES = {"prediction": "int", "membership": "array<double>"}
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Through `arrow_udf`, from Spark 4.1. A row that can't be scored gets nulls."""
+
+    model: Model
+    columns: Columns
+    outputs: tuple[str, ...]
+
+    @staticmethod
+    def of(model: Model, columns: Columns, outputs: tuple[str, ...]) -> "Scorer":
+        return (Scorer if hasattr(F, "arrow_udf") else PandasScorer)(model, columns, outputs)
+
+    def struct(self) -> Column:
+        def score(*arrays: pa.Array) -> pa.Array:
+            values, valid = self._score(arrays)
+            invalid = None if valid.all() else ~valid
+            fields = [_arrow(array, invalid) for array in values.values()]
+            return pa.StructArray.from_arrays(fields, list(values))
+
+        schema = ", ".join(f"{name} {_TYPES.get(name, 'double')}" for name in self.outputs)
+        return F.arrow_udf(score, schema)(*self.columns.expressions())  # type: ignore[call-overload]
+
+    def output(self, struct: str, name: str) -> Column:
+        """One output, from the column that holds the `struct`."""
+        return F.col(quoted(struct))[name]
+
+    def _score(self, arrays: Sequence[pa.Array]) -> Scores:
+        parts = [self.model.score(rows.x, self.outputs) for _, rows in self.columns.blocks(arrays)]
+        if len(parts) == 1:
+            return parts[0]
+        parts.append(self.model.score(np.empty((0, len(self.model.features))), self.outputs))
+        values = {name: np.concatenate([p.values[name] for p in parts]) for name in self.outputs}
+        return Scores(values, np.concatenate([part.valid for part in parts]))
+
+
+def _arrow(array: np.ndarray, invalid: np.ndarray | None) -> pa.Array:
+    if array.ndim == 1:
+        return pa.array(array, mask=invalid)
+    offsets = np.arange(0, array.size + 1, array.shape[1], dtype=np.int32)
+    mask = None if invalid is None else pa.array(invalid)
+    return pa.ListArray.from_arrays(offsets, array.ravel(), mask=mask)
+
+
+class PandasScorer(Scorer):
+    """Through `pandas_udf`. Pandas makes an object of each array, so these travel as structs."""
+
+    def struct(self) -> Column:
+        import pandas as pd
+
+        def score(*inputs: pd.Series) -> pd.DataFrame:
+            values, valid = self._score([_from_pandas(each) for each in inputs])
+            membership = values.pop("membership", np.empty((len(valid), 0)))
+            shares = {f"u{j}": share for j, share in enumerate(membership.T)}
+            if "prediction" in values:
+                values["prediction"] = pd.arrays.IntegerArray(values["prediction"], ~valid)
+            return pd.DataFrame({**values, **shares})  # NaN arrives as null
+
+        plain = [name for name in self.outputs if name != "membership"]
+        shares = [f"u{j}" for j in range(self.model.k)] if "membership" in self.outputs else []
+        schema = ", ".join(f"{name} {_TYPES.get(name, 'double')}" for name in plain + shares)
+        return F.pandas_udf(score, schema)(*self.columns.expressions(as_struct=True))  # type: ignore[call-overload]
+
+    def output(self, struct: str, name: str) -> Column:
+        if name != "membership":
+            return super().output(struct, name)
+        shares = [f"{quoted(struct)}.u{j}" for j in range(self.model.k)]
+        return F.expr(f"CASE WHEN {shares[0]} IS NOT NULL THEN array({', '.join(shares)}) END")
+
+
+def _from_pandas(data: object) -> pa.Array:
+    if hasattr(data, "columns"):
+        fields = [pa.array(data[name]) for name in data.columns]  # type: ignore[index]
+        return pa.StructArray.from_arrays(fields, list(data.columns))
+    array = pa.array(data)
+    if pa.types.is_null(array.type) or array.type == pa.list_(pa.null()):
+        return array.cast(pa.list_(pa.float64()))
+    return array
