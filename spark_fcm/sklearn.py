@@ -68,6 +68,14 @@ class FCM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseE
         suppression: float = _DEFAULT.suppression,
         noise_distance: float | str | None = None,
         view_cols: list[list[str | int]] | None = None,
+        bandwidth: float | str = _DEFAULT.bandwidth,
+        num_landmarks: int | None = None,
+        typicality_weight: float = _DEFAULT.typicality_weight,
+        typicality_exponent: float | str = _DEFAULT.typicality_exponent,
+        latent_size: int = _DEFAULT.latent_size,
+        hidden_size: int = _DEFAULT.hidden_size,
+        training_steps: int = _DEFAULT.training_steps,
+        clustering_weight: float = _DEFAULT.clustering_weight,
     ) -> None:
         vars(self).update({name: value for name, value in locals().items() if name != "self"})
 

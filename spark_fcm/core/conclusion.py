@@ -73,7 +73,7 @@ def conclude(solution: Solution) -> Model:
         converged=solution.converged,
         indices=measured,
         warnings=[],
-        details=variant.map.details(),
+        details={**variant.map.details(), **variant.rule.details()},
         estimated=share < 1,
         share_read=share,
         rows_read=survey.rows,

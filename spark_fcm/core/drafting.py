@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -126,6 +126,9 @@ def _from_given(problem: Problem, m: float, reason: str) -> Draft:
 
 def _calibrated(problem: Problem, m: float, state: State) -> tuple[Variant, State]:
     variant = problem.variant.with_m(m)
-    distances = partial(variant.geometry.distances, state)
-    rule, state = variant.rule.calibrate(state, problem.points, distances)
-    return replace(variant, rule=rule), state
+    # Given centres may be rough. Only a rule that asks for the distances pays for this fit.
+    fitted = cache(lambda: settle(variant.plain(m), state, problem.seeds, _TRIAL, 50).best.update)
+    rule, start = variant.rule.calibrate(
+        state, problem.points, lambda points: variant.geometry.distances(fitted(), points)
+    )
+    return replace(variant, rule=rule), start

@@ -17,7 +17,7 @@ class FeatureMap(Stored, tag="identity"):
     """Whether the rows may be shifted, as they are for the sake of precision."""
 
     standardize: ClassVar[bool | None] = None
-    """What `standardize="auto"` means under this map, or None to go by the columns' spreads."""
+    """What an unset or "auto" `standardize` means here, or None to go by the columns' spreads."""
 
     learns: ClassVar[bool] = False
     """Whether `learn` gives another map for another sample or k."""

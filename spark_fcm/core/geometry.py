@@ -37,6 +37,10 @@ class Euclidean(Stored, tag="euclidean"):
             sums["W_unseen"] = pull @ points.gaps.T
         return sums
 
+    def sums_at(self, state: State, points: Points, pull: Array) -> Sums:
+        """The sums of a pass at `state`, which a geometry may need to fill in missing cells."""
+        return self.sums(points, pull)
+
     def update(self, state: State, sums: Sums) -> State:
         """v = S / W. A coordinate on which no row pulls stays where it is."""
         seen = seen_weight(sums)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -74,7 +74,7 @@ class Fuzzy(Stored, tag="fuzzy"):
     def calibrate(
         self, state: State, sample: Points, distances: Callable[[Points], Array]
     ) -> tuple[Self, State]:
-        """Set what the rule learns from a plain fit, `state`, whose distances are given."""
+        """Set what the rule learns from the distances to a plain fit that `state` leads to."""
         return self, state
 
     def assign(self, d: Array, state: State) -> Assignment:
@@ -84,3 +84,7 @@ class Fuzzy(Stored, tag="fuzzy"):
         """From 0 to 1. Here it is ½ at three times the median distance, whose square is given."""
         nearest = d.min(axis=0)
         return nearest / np.maximum(nearest + 9 * typical, np.finfo(float).tiny)
+
+    def details(self) -> dict[str, Any]:
+        """What the summary reports of this rule, as JSON data."""
+        return {}

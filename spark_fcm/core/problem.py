@@ -122,7 +122,8 @@ def _choose_scaler(
 ) -> tuple[Scaler, str]:
     logged = positions(survey.features, settings.log_cols or [], "logCols")
     spread = np.sqrt(survey.moments.variance)
-    if settings.standardize != "auto":
+    left_to_the_map = "standardize" not in settings.given and variant.map.standardize
+    if settings.standardize != "auto" and not left_to_the_map:
         z_scores, reason = bool(settings.standardize), "as set by standardize"
     elif variant.map.standardize is not None:
         z_scores, reason = variant.map.standardize, "as suits this variant"

@@ -47,14 +47,14 @@ class Variant(Stored, tag="variant"):
     def assign(self, state: State, tile: Points) -> Assignment:
         return self.rule.assign(self.geometry.distances(state, tile), state)
 
-    def tile_sums(self, tile: Points, assignment: Assignment) -> Sums:
+    def tile_sums(self, state: State, tile: Points, assignment: Assignment) -> Sums:
         """The geometry's sums for each cluster, and "J"."""
-        sums = self.geometry.sums(tile, tile.weighted(assignment.pull))
+        sums = self.geometry.sums_at(state, tile, tile.weighted(assignment.pull))
         return {**sums, "J": tile.total(assignment.cost)}
 
     def sums(self, state: State, points: Points) -> Sums:
         tiles = points.tiles(len(state["centers"]))
-        return total(self.tile_sums(tile, self.assign(state, tile)) for tile in tiles)
+        return total(self.tile_sums(state, tile, self.assign(state, tile)) for tile in tiles)
 
     def costs(self, state: State, points: Points) -> Array:
         """Each row's part of J, before its weight."""

@@ -1,0 +1,93 @@
+"""Kernel FCM, as plain FCM on the leading components of a Gaussian kernel on landmarks.
+
+Each row gets its affinities to the landmarks, scaled to add up to 1. Landmarks that share rows are
+linked, and the k leading components of those links are nearly constant along any connected shape.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from spark_fcm.core.feature_map import FeatureMap
+from spark_fcm.core.points import Points, center_gaps
+from spark_fcm.core.relocation import lloyd
+from spark_fcm.core.rows import Array, Rows
+from spark_fcm.core.seeding import fcm_plus_plus
+from spark_fcm.core.variant import K_MEANS
+from spark_fcm.variants.subsample import quantile, subsample
+
+MOST_LANDMARKS = 2000
+
+
+@dataclass(frozen=True)
+class Kernel(FeatureMap, tag="kernel"):
+    """`bandwidth` and `count` are None for automatic. `components` is (k, landmarks).
+
+    A row whose D to every landmark exceeds `reach` fades towards the origin, far from all centres.
+    """
+
+    bandwidth: float | None = None
+    count: int | None = None
+    landmarks: Array = field(default_factory=lambda: np.empty(0))
+    components: Array = field(default_factory=lambda: np.empty(0))
+    reach: float = 1.0
+
+    learns: ClassVar[bool] = True
+
+    def learn(self, sample: Rows, features: list[str], k: int, rng: np.random.Generator) -> Self:
+        count = self.count or min(max(200, 10 * k), MOST_LANDMARKS)
+        # A row with a missing cell may fit several shapes, and would link them.
+        missing = np.isnan(sample.x).sum(axis=1)
+        fullest = sample[missing <= max(np.median(missing), np.sort(missing)[k - 1])]
+        rows = subsample(fullest, max(8192, 10 * count), rng)
+        points = Points.of(rows.x, rows.w)
+        most = len(rows) if self.count else len(rows) // 2
+        landmarks = _landmarks(points, max(min(count, most), k), k, rng)
+        spacing = np.sqrt(np.median(center_gaps(landmarks).min(axis=0))) or 1.0
+        farthest = quantile(K_MEANS.costs({"centers": landmarks}, points), points.weights, 0.99)
+        kernel = replace(
+            self,
+            bandwidth=float(self.bandwidth or 0.75 * spacing),
+            landmarks=landmarks,
+            reach=float(4 * max(farthest, spacing**2)),
+        )
+        links = np.zeros((len(landmarks), len(landmarks)))
+        for tile, affinity, _ in kernel._affinities(points):
+            affinity /= affinity.sum(axis=0)
+            links += tile.weighted(affinity) @ affinity.T
+        root = np.sqrt(links.sum(axis=0))
+        leading = np.linalg.eigh(links / root / root[:, None])[1][:, : -k - 1 : -1]
+        return replace(kernel, components=np.ascontiguousarray(leading.T / root * root.max()))
+
+    def apply(self, x: Array) -> Array:
+        parts = []
+        for _, affinity, nearest in self._affinities(Points.of(x)):
+            z = self.components @ affinity
+            length = np.maximum(np.sqrt(np.einsum("kn,kn->n", z, z)), 1e-100)
+            parts.append(z / (length * np.clip(nearest / self.reach, 1.0, 1e6)))
+        return np.hstack(parts).T
+
+    def restore(self, centers: Array) -> None:
+        return None
+
+    def details(self) -> dict[str, Any]:
+        return {"bandwidth": self.bandwidth, "num_landmarks": len(self.landmarks)}
+
+    def _affinities(self, points: Points) -> Iterator[tuple[Points, Array, Array]]:
+        """For each tile, exp(−D/2σ²) over each row's largest, and its D to the nearest landmark."""
+        for tile in points.tiles(len(self.landmarks)):
+            d = tile.distances(self.landmarks)
+            nearest = d.min(axis=0)
+            d -= nearest
+            d *= -0.5 / (self.bandwidth or 1.0) ** 2
+            np.maximum(d, -100, out=d)  # exp and BLAS are many times slower near underflow
+            yield tile, np.exp(d, out=d), nearest
+
+
+def _landmarks(points: Points, count: int, least: int, rng: np.random.Generator) -> Array:
+    """k-means centres, less those of a few stray rows, which would pass for clusters."""
+    centers, _ = lloyd(fcm_plus_plus(points, count, rng), points, rng, most=6)
+    weight = K_MEANS.sums({"centers": centers}, points)["W"]
+    return centers[weight >= min(0.25 * np.median(weight), np.sort(weight)[-least])]
