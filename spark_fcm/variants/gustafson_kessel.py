@@ -21,6 +21,7 @@ from spark_fcm.core.rows import Array, generator
 from spark_fcm.core.seeding import fcm_plus_plus
 from spark_fcm.core.sums import State, Sums
 from spark_fcm.core.variant import Variant
+from spark_fcm.variants.subsample import fullest
 
 _THINNEST = 1e-6  # an ellipsoid's least variance, as a share of its largest
 
@@ -38,9 +39,12 @@ class Ellipsoids(Euclidean, tag="ellipsoids"):
     def starts(self, sample: Points, place: Callable[[Points], Array]) -> list[State]:
         """Round clusters cut across long ones, so the centres are placed under three metrics."""
         centers = place(sample)
-        labels = two_nearest(centers, sample)[0]
-        z = sample.filled(centers, labels).z
-        starts = [self.start(centers, sample)]
+        starts, enough = [self.start(centers, sample)], 5 * (centers.size + len(centers))
+        if len(sample) < enough:  # among so few rows, chance offers thinner shapes than the real
+            return starts
+        if sample.gaps is not None:
+            sample = sample[fullest(sample.gaps.sum(axis=0), enough)]
+        z = sample.filled(centers, two_nearest(centers, sample)[0]).z
         for root in _metrics(z, sample.weights, len(centers)):
             start = self.start(place(Points.of(z @ root, sample.w)) @ np.linalg.inv(root), sample)
             starts.append({**start, "roots": start["roots"] @ root})

@@ -16,7 +16,7 @@ from spark_fcm.core.relocation import lloyd
 from spark_fcm.core.rows import Array, Rows
 from spark_fcm.core.seeding import fcm_plus_plus
 from spark_fcm.core.variant import K_MEANS
-from spark_fcm.variants.subsample import quantile, subsample
+from spark_fcm.variants.subsample import fullest, quantile, subsample
 
 MOST_LANDMARKS = 2000
 
@@ -39,9 +39,8 @@ class Kernel(FeatureMap, tag="kernel"):
     def learn(self, sample: Rows, features: list[str], k: int, rng: np.random.Generator) -> Self:
         count = self.count or min(max(200, 10 * k), MOST_LANDMARKS)
         # A row with a missing cell may fit several shapes, and would link them.
-        missing = np.isnan(sample.x).sum(axis=1)
-        fullest = sample[missing <= max(np.median(missing), np.sort(missing)[k - 1])]
-        rows = subsample(fullest, max(8192, 10 * count), rng)
+        rows = sample[fullest(np.isnan(sample.x).sum(axis=1), k)]
+        rows = subsample(rows, max(8192, 10 * count), rng)
         points = Points.of(rows.x, rows.w)
         most = len(rows) if self.count else len(rows) // 2
         landmarks = _landmarks(points, max(min(count, most), k), k, rng)

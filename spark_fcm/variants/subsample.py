@@ -12,6 +12,11 @@ def subsample(sample: Rows, size: int, rng: np.random.Generator) -> Rows:
     return Rows(sample.x[kept.x], kept.w)
 
 
+def fullest(missing: Array, least: int) -> Array:
+    """Which rows have no more missing cells than most, given each one's count: `least` or more."""
+    return missing <= np.sort(missing)[min(max(len(missing) // 2, least), len(missing)) - 1]
+
+
 def moments(rows: Rows) -> tuple[Array, Array]:
     """Each column's weighted mean and variance, over its observed cells."""
     seen = ~np.isnan(rows.x)
