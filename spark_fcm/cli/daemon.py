@@ -1,0 +1,15 @@
+"""The parent of an embedded Spark's Python workers: pyspark's own, started faster.
+
+Spark puts its zip of pyspark first on a worker's path. A zip holds no bytecode, so each worker
+compiles pyspark anew, and each task reads the index of every zip and jar on the path again.
+An embedded Spark runs on the driver's Python, which has the same pyspark as plain files.
+"""
+
+import runpy
+import sys
+
+if __name__ == "__main__":
+    sys.path[:] = [entry for entry in sys.path if not entry.endswith((".jar", "pyspark.zip"))]
+    for entry in set(sys.path_importer_cache) - set(sys.path):
+        del sys.path_importer_cache[entry]
+    runpy.run_module("pyspark.daemon", run_name="__main__")

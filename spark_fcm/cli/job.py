@@ -1,0 +1,171 @@
+"""What `fit` and `predict` share: their settings, their Spark and their input."""
+
+from __future__ import annotations
+
+import argparse
+import glob
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from spark_fcm.cli import console
+from spark_fcm.cli.closing import drift_in_words
+from spark_fcm.cli.console import log
+from spark_fcm.cli.failures import DriftError
+from spark_fcm.cli.options import Group, Options, merged
+from spark_fcm.cli.output.storage import has_scheme, located, storage_at
+from spark_fcm.cli.session import SparkSettings, spark_session
+from spark_fcm.core import kinds
+from spark_fcm.core.drift import Standing, measure
+from spark_fcm.core.errors import SettingsError
+from spark_fcm.core.secrets import MASK, is_secret
+from spark_fcm.core.settings import Declared, setting
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+    from spark_fcm.cli.tables import Table
+    from spark_fcm.ml.model import BaseModel
+
+_BRIEF_BYTES = 16 * 2**20  # up to here, starting the JVM takes longer than its work
+
+
+@dataclass(frozen=True)
+class JobSettings(Declared):
+    input: str | None = setting(None, kinds.TEXT, "A file, folder, glob or URI, or table:NAME.")
+    where: str | None = setting(None, kinds.TEXT, "A SQL condition that picks the input's rows.")
+    max_drift: float | None = setting(
+        None, kinds.POSITIVE, "Publish nothing, and exit with 4, if the drift is above this."
+    )
+
+
+class Job:
+    """One run of a command. Spark starts on first use, so that bad settings are refused at once."""
+
+    def __init__(self, args: argparse.Namespace, options: Options, stack: ExitStack):
+        self._args, self._options, self._stack = args, options, stack
+        self.values = options.from_flags(args)
+        self._note_secrets()
+        if args.config:
+            self.values = merged(self._config(args.config), self.values)
+            self._note_secrets()
+
+    def settings(self, group: type[Group]) -> Group:
+        return self._options.group(group, self.values)
+
+    def required(self, name: str, example: str) -> str:
+        if not self.values.get(name):
+            raise SettingsError(f"{self._args.command} needs {example}.")
+        return self.values[name]
+
+    @cached_property
+    def spark(self) -> SparkSession:
+        places = [str(self.values.get(name)) for name in ("input", "output")]
+        session = spark_session(
+            self.settings(SparkSettings),
+            verbose=self._args.verbose,
+            catalog=any(place.startswith("table:") for place in places)
+            or "output_table" in self.values
+            or _is_remote_file(self._args.config or ""),
+            brief=_is_small(self.values.get("input", "")),
+            imports=("pandas", "spark_fcm.ml.family"),
+        )
+        return self._stack.enter_context(session)
+
+    def read(self) -> Table:
+        from spark_fcm.cli.tables import ReadSettings, read_table
+
+        settings = self.settings(JobSettings)
+        log.info("Reading %s", settings.input)
+        table = read_table(self.spark, self.values["input"], self.settings(ReadSettings))
+        return table.where(settings.where) if settings.where else table
+
+    def origin(self) -> str:
+        """Which rows are read, the same for every way to write the input's path."""
+        settings = self.settings(JobSettings)
+        return f"{located(self.spark, self.values['input'])} {settings.where or ''}"
+
+    def load_model(self, path: str) -> BaseModel:
+        from spark_fcm.ml.family import load_model
+
+        return load_model(path)
+
+    def weight_column(self, table: Table, earlier: BaseModel | None) -> str | None:
+        """The one that was asked for, or else the earlier model's if the input has it."""
+        if "weight_col" in self.values:
+            return table.resolve(self.values["weight_col"]) if self.values["weight_col"] else None
+        name = earlier.getWeightCol() if earlier else None
+        return name if name in table.types else None
+
+    def drift(self, earlier: BaseModel, now: Standing) -> dict[str, Any]:
+        """Raises DriftError if it is above the limit."""
+        drift, limit = (
+            measure(Standing.of(earlier.fitted_), now),
+            self.settings(JobSettings).max_drift,
+        )
+        if limit is not None and drift["drift"] > limit:
+            raise DriftError(
+                f"{drift_in_words(drift)} That is above --max-drift {limit:g}, "
+                "so nothing was written."
+            )
+        return {"compared_with": earlier.id, **drift}
+
+    def summary(self, model: BaseModel, found: dict[str, Any]) -> dict[str, Any]:
+        """For summary.json. "settings" are the config keys that repeat the run."""
+        run = {"command": self._args.command, "model_id": model.id}
+        return run | found | {"settings": _without_secrets(self.values)}
+
+    def _config(self, location: str) -> dict[str, Any]:
+        remote = _is_remote_file(location)
+        parent, _, name = location.rpartition("/")
+        if remote and not (storage := storage_at(self.spark, f"{parent}/")).exists(name):
+            raise SettingsError(f"There is no config file {location}.")
+        try:
+            data = storage.read(name) if remote else Path(_local(location)).read_bytes()
+            values = self._options.from_config(data.decode("utf-8-sig"), location)
+        except (OSError, UnicodeDecodeError) as error:
+            raise SettingsError(f"Cannot read the config file {location}: {error}.") from None
+        for key in values.keys() & SparkSettings.options().keys() if remote else ():
+            raise SettingsError(
+                f"{location} sets {key!r}, but Spark must be running to read that file. "
+                f"Give --{key} as a flag."
+            )
+        return values
+
+    def _note_secrets(self) -> None:
+        for pairs in (value for value in self.values.values() if isinstance(value, dict)):
+            for key, value in pairs.items():
+                if is_secret(key) and value:
+                    console.keep_secret(value)
+
+
+@contextmanager
+def open_job(args: argparse.Namespace, options: Options) -> Iterator[Job]:
+    with ExitStack() as stack:
+        yield Job(args, options, stack)
+
+
+def _without_secrets(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {k: MASK if is_secret(k) else _without_secrets(v) for k, v in value.items()}
+    return console.without_secrets(value) if isinstance(value, str) else value
+
+
+def _local(location: str) -> str:
+    return location.removeprefix("file:").removeprefix("//")
+
+
+def _is_remote_file(location: str) -> bool:
+    return has_scheme(location) and not location.startswith("file:")
+
+
+def _is_small(source: str) -> bool:
+    paths = [source] if os.path.exists(source) else glob.glob(_local(source))
+    files = (file for path in map(Path, paths) for file in (path, *path.rglob("*")))
+    sizes = accumulate(file.stat().st_size for file in files if file.is_file())
+    return bool(paths) and all(size <= _BRIEF_BYTES for size in sizes)
