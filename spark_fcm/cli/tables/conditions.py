@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from pyspark.sql import DataFrame
 
 from spark_fcm.cli.tables.failures import explained
+from spark_fcm.cli.tables.sql import rewritten
 from spark_fcm.core.errors import SettingsError
-from spark_fcm.spark.names import quoted
 
 _STRING = r"""(`[^`]*`)|'[^']*'|"[^"]*\""""
 _BEFORE_STRING = r"\s*(not\s+)?(\w*like|regexp|[<>=!]+|in\s*\()\s*''"
@@ -38,16 +38,15 @@ def names_only(condition: str, names: Iterable[str]) -> bool:
 
 
 def filtered(frame: DataFrame, condition: str, typed: Mapping[str, str] | None = None) -> DataFrame:
-    """The rows that pass. Only the condition sees each `typed` column as its SQL."""
-    names = frame.columns
+    """The rows that pass. Only the condition sees each `typed` column as its `rewritten` SQL."""
     with explained(f"The filter {condition!r} cannot be used", kind=SettingsError):
         if typed:
-            aside = {name: f"`(text {i})`" for i, name in enumerate(typed)}
-            frame = frame.selectExpr(
-                *(f"{typed.get(name, quoted(name))} as {quoted(name)}" for name in names),
-                *(f"{quoted(name)} as {alias}" for name, alias in aside.items()),
-            ).where(condition)
-            frame = frame.selectExpr(*(aside.get(n, quoted(n)) for n in names)).toDF(*names)
+            names = frame.columns
+            aside = {name: f"(text {i})" for i, name in enumerate(typed)}
+            seen = [(name, name, typed.get(name, "{0}")) for name in names]
+            frame = rewritten(frame, seen + [(new, old, "{0}") for old, new in aside.items()])
+            frame = frame.where(condition)
+            frame = rewritten(frame, [(name, aside.get(name, name), "{0}") for name in names])
         else:
             frame = frame.where(condition)
         frame.schema  # noqa: B018  (Spark Connect analyses only on demand)

@@ -67,7 +67,8 @@ def read_csv(files: Files, settings: ReadSettings, partition_filters: list[str])
         notation=surveyor.notation,
         untyped=names,
         unnamed=[layout.names[i] for i in layout.unnamed if layout.header],
-        sample={layout.names[i]: sample[i] for i in kept},
+        # The first of several files may hold too few rows to judge the columns by.
+        sample={layout.names[i]: sample[i] for i in kept if len(files.uris) == 1},
         profiles={layout.names[i]: profiles[i] for i in kept},
     )
 

@@ -49,9 +49,10 @@ class Dialect:
                     yield Row(number, re.split(RUNS[self.delimiter], line.strip(" \t\r\n")))
             return
         csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+        single = self.delimiter if len(self.delimiter) == 1 else "\x1e"  # csv takes no more
         reader = csv.reader(
-            lines,
-            delimiter=self.delimiter,
+            (line.replace(self.delimiter, single) for line in lines),
+            delimiter=single,
             quotechar=self.quote or None,
             quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
             escapechar=self.escape if self.escape not in ("", '"', self.quote) else None,

@@ -9,9 +9,9 @@ from pyspark.sql import types as sql
 from spark_fcm.cli.tables.identifiers import has_key_name, why_identifier
 from spark_fcm.cli.tables.notation import is_number
 from spark_fcm.cli.tables.profile import Profile, profile_of
+from spark_fcm.cli.tables.sql import rewritten
 from spark_fcm.cli.tables.table import Table, is_scalar, is_vector, require_no_strays
 from spark_fcm.core.errors import DataError, SettingsError
-from spark_fcm.spark.names import quoted
 
 _WITH_UNIT = re.compile(r"-?([$€£¥₹] ?)?(-?[\d.,]*\d)(\s?[%$€£¥₹°℃]\w?|\s[^\W\d][^\s\d]{0,5})?")
 
@@ -112,6 +112,8 @@ def _why_useless(table: Table, name: str, profile: Profile, cells: pa.Array) -> 
     if profile.is_text:
         if isinstance(table.types[name], sql.ArrayType):
             _require_no_stray_element(table, name)
+        if table.contents.notation.decimal is None and is_number(profile.word or ""):
+            require_no_strays(name, profile)  # decimal commas that the head did not show
         if example := _unit(cells):
             raise DataError(
                 f"Column {name!r} holds numbers with a unit, such as {example!r}. Save it "
@@ -125,7 +127,7 @@ def _why_useless(table: Table, name: str, profile: Profile, cells: pa.Array) -> 
 
 def _require_no_stray_element(table: Table, name: str) -> None:
     """One word in a JSON array of numbers makes Spark take the column for lists of text."""
-    cells = table.frame.selectExpr(f"explode({quoted(name)}) as cell").dropna()
+    cells = rewritten(table.frame, [("cell", name, "explode({0})")]).dropna()
     first = [row[0] for row in cells.take(1000)]
     if 10 * sum(map(is_number, first)) > 9 * len(first):
         for (word,) in cells.where("try_cast(cell as double) is null").take(1):

@@ -143,6 +143,9 @@ def find_files(spark: SparkSession, source: str, options: dict[str, str]) -> Fil
             f"{redact(source)} is empty, or holds only files whose names start with '_' or '.', "
             "which Spark does not read."
         )
+    for uri in uris:
+        if uri.startswith("file:") and ":" in PurePosixPath(unquote(uri)).name:
+            raise DataError(f"Spark cannot open {unquote(uri)}: its name has a colon. Rename it.")
     fields = [_keeping_zeros(field, uris) for field in partitions]
     return Files(spark, source, path, options, uris, StructType(fields))
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_fcm.cli.tables.sql import literal
 from spark_fcm.core.errors import DataError
 
 MISSING = ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n", "?", "-", ".")
@@ -48,12 +49,12 @@ class Notation:
         cells = pc.replace_substring(pc.replace_substring(cells, ",", "."), "−", "-")
         return pc.cast(cells, pa.float64())
 
-    def sql(self, column: str, plain: bool, kind: str = "double") -> str:
-        """SQL for the values of a text column in which every cell is a number or missing.
+    def sql(self, plain: bool, kind: str = "double") -> str:
+        """SQL for the values of the text column {0}, in which every cell is a number or missing.
 
         `plain` says that Spark's own cast understands all of them.
         """
-        text = column
+        text = column = "{0}"
         if not plain:
             marks = "−" + (self.decimal or ".") + self._thousands + SPACES
             text = f"translate({column}, {literal(marks)}, '-.')"
@@ -64,9 +65,9 @@ class Notation:
         return f"nanvl({value}, null)" if kind == "double" else value
 
 
-def literal(text: str) -> str:
-    """Any text as a SQL constant, whatever the session's rules for escapes."""
-    return f"cast(x'{text.encode().hex()}' as string)"
+def count(mask: pa.Array) -> int:
+    """How many are true. The array's own true_count can crash PyArrow 14."""
+    return pc.sum(mask).as_py() or 0
 
 
 def is_number(cell: str) -> bool:
@@ -89,13 +90,13 @@ def find_decimal(columns: Iterable[tuple[str, pa.Array]], delimiter: str) -> str
         point, comma = _fits(marked, _POINT), _fits(marked, _COMMA)
         filled = _POINT.filled(cells).drop_null()
         numbers = pc.or_(_fits(filled, _POINT), _fits(filled, _COMMA))
-        if 2 * numbers.true_count < len(filled):
+        if 2 * count(numbers) < len(filled):
             continue
         only = {".": pc.and_not(point, comma), ",": pc.and_not(comma, point)}
-        mark = max(only, key=lambda mark: only[mark].true_count)
-        if only[mark].true_count:
+        mark = max(only, key=lambda mark: count(only[mark]))
+        if count(only[mark]):
             proof.setdefault(mark, f"{marked.filter(only[mark])[0].as_py()!r} in column {name!r}")
-        elif (both := pc.and_(point, comma)).true_count:
+        elif count(both := pc.and_(point, comma)):
             for cell in marked.filter(both).to_pylist():
                 doubt.setdefault("," if "," in cell else ".", f"{cell!r} in column {name!r}")
 

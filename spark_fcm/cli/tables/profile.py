@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 
-from spark_fcm.cli.tables.notation import Notation
+from spark_fcm.cli.tables.notation import Notation, count
 from spark_fcm.spark.shipping import ship
 
 
@@ -69,7 +69,7 @@ def profile_of(cells: pa.Array, notation: Notation) -> Profile:
     if notation.decimal != "," and not notation.missing:
         with suppress(pa.ArrowInvalid):  # the usual column needs no pattern
             values = pc.cast(cells, pa.float64())
-            if not pc.is_nan(values).true_count:
+            if not count(pc.is_nan(values)):
                 return _of_numbers(cells, values, written=len(cells) - cells.null_count)
 
     filled = notation.filled(cells)
@@ -81,20 +81,20 @@ def profile_of(cells: pa.Array, notation: Notation) -> Profile:
     return _of_numbers(
         filled.filter(values.is_valid()),
         values,
-        written=pc.not_equal(pc.utf8_trim_whitespace(cells), "").true_count,
-        booleans=truths.true_count,
-        words=truths.false_count,
-        plain=not pc.match_substring_regex(cells.filter(usable), odd).true_count,
+        written=count(pc.not_equal(pc.utf8_trim_whitespace(cells), "")),
+        booleans=count(truths),
+        words=count(pc.invert(truths)),
+        plain=not count(pc.match_substring_regex(cells.filter(usable), odd)),
         word=_first(others.filter(pc.invert(truths))),
         boolean=_first(others.filter(truths)),
     )
 
 
 def _of_numbers(cells: pa.Array, values: pa.Array, **facts: Any) -> Profile:
-    whole = not pc.not_equal(pc.floor(values), values).true_count
+    whole = not count(pc.not_equal(pc.floor(values), values))
     digits, zero_led = False, None
     if whole:
-        digits = not pc.ascii_is_decimal(pc.ascii_ltrim(cells, "+-")).false_count
+        digits = not count(pc.invert(pc.ascii_is_decimal(pc.ascii_ltrim(cells, "+-"))))
         led = cells.filter(pc.and_(pc.starts_with(cells, "0"), pc.ascii_is_decimal(cells)))
         zero_led = _first(led.filter(pc.greater(pc.binary_length(led), 1)))
     return Profile(

@@ -9,10 +9,11 @@ from pyspark.sql.types import StringType, StructField, StructType
 from spark_fcm.cli.tables import encodings
 from spark_fcm.cli.tables.conditions import filtered
 from spark_fcm.cli.tables.files import Files
-from spark_fcm.cli.tables.notation import is_number, literal
+from spark_fcm.cli.tables.notation import is_number
 from spark_fcm.cli.tables.profile import add_up
 from spark_fcm.cli.tables.settings import RUNS, ReadSettings
 from spark_fcm.cli.tables.sniffing import Sniffed, key_of
+from spark_fcm.cli.tables.sql import literal
 from spark_fcm.cli.tables.survey import Survey
 from spark_fcm.core.errors import DataError
 from spark_fcm.spark.names import quoted

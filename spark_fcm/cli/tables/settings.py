@@ -1,6 +1,7 @@
 """How to read the input. Whatever is not given is worked out from the file."""
 
 import codecs
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,7 +24,7 @@ def _encoding(value: Any) -> str:
 
 def _delimiter(value: Any) -> str:
     text = _DELIMITERS.get(value, value)
-    if text not in RUNS and (len(text) != 1 or text in '"\r\n'):
+    if text not in RUNS and not re.fullmatch(r'[^a-zA-Z0-9"\r\n]+', text):
         raise ValueError
     return text
 
@@ -50,7 +51,7 @@ class ReadSettings(Declared):
     )
     delimiter: str | None = setting(
         None,
-        Kind("one character, 'tab', 'space', 'tabs' or 'whitespace'", _delimiter),
+        Kind("one or more symbols, 'tab', 'space', 'tabs' or 'whitespace'", _delimiter),
         "CSV: what separates cells. 'tabs' and 'whitespace' take a run of them as one.",
     )
     decimal: str | None = setting(

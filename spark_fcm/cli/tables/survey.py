@@ -6,8 +6,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_fcm.cli.tables.dialect import Dialect
-from spark_fcm.cli.tables.notation import Notation
+from spark_fcm.cli.tables.notation import Notation, count
 from spark_fcm.cli.tables.profile import Profiles
+from spark_fcm.cli.tables.settings import RUNS
 
 Cells = tuple[str | None, ...]
 
@@ -54,9 +55,9 @@ class Surveyor:
     def misfit(self, cells: list[str]) -> str | None:
         if len(cells) >= self.least and not "".join(cells[self.most :]).strip():
             return None
-        shown = (self.dialect.delimiter if len(self.dialect.delimiter) == 1 else " ").join(cells)
-        count = f"{len(cells):,} cell" + "s" * (len(cells) > 1)
-        return f"has {count} where the table has {self.most:,}: {shown[:100]!r}"
+        shown = (" " if self.dialect.delimiter in RUNS else self.dialect.delimiter).join(cells)
+        cells_found = f"{len(cells):,} cell" + "s" * (len(cells) > 1)
+        return f"has {cells_found} where the table has {self.most:,}: {shown[:100]!r}"
 
     def of_columns(self, columns: list[pa.Array]) -> Survey:
         profiles = Profiles.of(columns, self.notation)
@@ -93,12 +94,12 @@ class Surveyor:
                 blank = not "".join(row.cells[: self.most]).strip()
                 if (is_data[position].as_py() or blank) and (misfit := self.misfit(row.cells)):
                     ragged = f"A row {misfit}"
-        if is_data.false_count:
+        if count(pc.invert(is_data)):
             columns = [cells.filter(is_data) for cells in columns]
         survey = self.of_columns(columns)
         # The rest of a broken cell can have as many delimiters as a row, but hardly its numbers.
         profiles = survey.profiles.columns
         if self.dialect.quote and any(p.strays and not p.is_text for p in profiles):
-            closed = (pc.ends_with(cells, self.dialect.quote).true_count for cells in columns)
+            closed = (count(pc.ends_with(cells, self.dialect.quote)) for cells in columns)
             open_quote |= any(closed)
         return replace(survey, ragged=ragged, open_quote=open_quote)

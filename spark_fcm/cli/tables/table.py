@@ -11,10 +11,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import types as sql
 
 from spark_fcm.cli.tables.conditions import compares_with_text, filtered, mentions, names_only
-from spark_fcm.cli.tables.notation import SPACES, Notation, is_number, literal
+from spark_fcm.cli.tables.notation import SPACES, Notation, is_number
 from spark_fcm.cli.tables.profile import Profile, Profiles, add_up, profile_of
+from spark_fcm.cli.tables.sql import literal, rewritten
 from spark_fcm.core.errors import DataError, listing, suggestion
-from spark_fcm.spark.names import quoted
 
 _SAMPLE_CELLS = 200_000
 _SAMPLE_ROWS = 20_000
@@ -104,9 +104,8 @@ class Table:
         values = {}
         for name, profile in self.profiles_in_use(text).items():
             require_no_strays(name, profile)
-            values[name] = self._values(name, profile, "double")
-        cells = [f"{values[n]} as {quoted(n)}" if n in values else quoted(n) for n in self.types]
-        return self.frame.selectExpr(*cells)
+            values[name] = self._values(profile, "double")
+        return rewritten(self.frame, [(name, name, values.get(name, "{0}")) for name in self.types])
 
     def resolve(self, column: str) -> str:
         """The table's own spelling of a name. Case does not matter, as elsewhere in Spark."""
@@ -166,11 +165,11 @@ class Table:
         if not (is_scalar(kind) or is_vector(kind) or isinstance(kind, sql.StringType)):
             raise DataError(f"Column {name!r} holds {kind.simpleString():.80}, not numbers.")
 
-    def _values(self, name: str, profile: Profile, kind: str) -> str:
+    def _values(self, profile: Profile, kind: str) -> str:
         if profile.is_boolean:
-            value = f"try_cast(btrim({quoted(name)}, {literal(SPACES)}) as boolean)"
+            value = f"try_cast(btrim({{0}}, {literal(SPACES)}) as boolean)"
             return f"cast({value} as double)" if kind == "double" else value
-        return self.contents.notation.sql(quoted(name), profile.plain, kind)
+        return self.contents.notation.sql(profile.plain, kind)
 
     def _filtered(self, frame: DataFrame, condition: str) -> DataFrame:
         typed = {}
@@ -182,7 +181,7 @@ class Table:
                 continue
             require_no_strays(name, profile)
             exact = profile.digits or profile.is_boolean  # a double would blur long keys
-            typed[name] = self._values(name, profile, "decimal(30, 0)" if exact else "double")
+            typed[name] = self._values(profile, "decimal(30, 0)" if exact else "double")
         return filtered(frame, condition, typed)
 
 
@@ -204,7 +203,7 @@ def require_no_strays(name: str, profile: Profile) -> None:
 
 
 def _as_text(frame: DataFrame, names: list[str]) -> DataFrame:
-    return frame.selectExpr(*(f"cast({quoted(n)} as string) as _{i}" for i, n in enumerate(names)))
+    return rewritten(frame, [(f"_{i}", n, "cast({0} as string)") for i, n in enumerate(names)])
 
 
 def _folded(name: str) -> str:

@@ -11,7 +11,7 @@ from pyspark.ml.linalg import Vectors
 from spark_fcm.cli.tables import ReadSettings, choose_features, files, read_table
 from spark_fcm.core.errors import DataError, SettingsError
 
-CLEAN = "zip,note,a.b,`c` [元]\n01234,NA,1.5,20\n90210, x ,NA,3000\n00501,é,1234.5,-7\n"
+CLEAN = "zip,note,a.b,`c` ${x} [元]\n01234,NA,1.5,20\n90210, x ,NA,3000\n00501,é,1234.5,-7\n"
 ROWS = [("01234", "NA", 1.5, 20.0), ("90210", " x ", None, 3000.0), ("00501", "é", 1234.5, -7.0)]
 LONG = "n,note,a\n" + "".join(f"{i},text,{i % 7}.5\n" for i in range(200))
 
@@ -52,13 +52,14 @@ def rows(table):
         (CLEAN.encode("gbk"), "t.csv", {"encoding": "gbk"}),
         (CLEAN.encode("utf-16"), "t.csv", {"encoding": "utf-16"}),
         (CLEAN.replace("NA,3", "-999,3"), "t.csv", {"missing": "-999"}),
+        (CLEAN.replace(",", "||"), "t.csv", {"read_options": {"sep": "||"}}),
         ("#a,b\n" + CLEAN + "#end\n", "t.csv", {"read_options": {"comment": "#"}}),
     ],
-    ids=["excel", "german", "tabs", "totals", "gbk", "utf-16", "missing", "options"],
+    ids=["excel", "german", "tabs", "totals", "gbk", "utf-16", "missing", "sep", "comment"],
 )
 def test_a_csv_as_saved_gives_the_clean_table(read, content, name, given):
     table = read(content, name, **given)
-    assert table.frame.columns == ["zip", "note", "a.b", "`c` [元]"]
+    assert table.frame.columns == ["zip", "note", "a.b", "`c` ${x} [元]"]
     assert rows(table) == ROWS
 
 
@@ -181,6 +182,9 @@ def test_folders_and_patterns(read):
         ('{"a": 1}\n{"a": \n', "t.jsonl", "Line 2 .* not valid JSON"),
         ('{"a": 1}\n' * 99 + '{"a": \n', "t.jsonl", "not valid JSON"),
         ('{"a": 1}\n' * 99 + '{"a": 2}{"a": 3}\n', "t.jsonl", "not valid JSON"),
+        ('{"a": 1}\n{"A": 2}\n', "t.jsonl", "Line 2 .* 'A', which is also spelled 'a'"),
+        ('{"a": 1}\n' * 99 + '{"A": 2}\n', "t.jsonl", "also spelled"),
+        (LONG, "at 10:30.csv", "colon"),
         ('{"a": 1.5}\n' * 99 + '{"a": "oops"}\n', "t.jsonl", "Column 'a' has 'oops'"),
         ('{"v": [1, 2]}\n' * 9 + '{"v": [1, "oops"]}\n', "t.jsonl", "Column 'v' has 'oops'"),
     ],
