@@ -11,7 +11,7 @@ from spark_fcm.core.model import Model
 from spark_fcm.core.questions import Question, answer_all
 from spark_fcm.core.rows import Array, Rows
 from spark_fcm.core.screening import screen
-from spark_fcm.core.sums import State, Sums
+from spark_fcm.core.sums import State, Sums, total
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Assessment:
     cluster_weights: list[float]
     centers: Array
     state: State
+    row_counts: dict[str, int]  # as in the summary of a fit
 
     @property
     def weight(self) -> float:
@@ -32,20 +33,27 @@ class Assessment:
     @staticmethod
     def of(model: Model, answers: Sums) -> "Assessment":
         """From the merged results of `assess_blocks`."""
-        if not answers:
+        if 0 not in answers:
             raise DataError("The input has no usable rows.")
         variant, answer = model.variant, answers[0]
         state = variant.geometry.update(model.state, answer["sums"])
         scaled = scaled_centers(variant, state["centers"], answer, len(model.features))
         sizes, weights = answer["tally"]["sizes"], answer["tally"]["hard"][:, -2]
         cost, centers = float(answer["sums"]["J"]), variant.unscaled(np.array(scaled))
-        return Assessment(int(sizes.sum()), cost, sizes.tolist(), weights.tolist(), centers, state)
+        counts = {kind: count for kind, count in answers["counts"].items() if count}
+        rows = int(sizes.sum())
+        return Assessment(rows, cost, sizes.tolist(), weights.tolist(), centers, state, counts)
 
 
 def assess_blocks(model: Model, blocks: Iterable[tuple[list[str], Rows]]) -> Sums:
+    counts: list[Sums] = []
+
     def usable(features: list[str], block: Rows) -> Rows:
         model.check_width(len(features))
-        return screen(block, features, model.handle_invalid, "The weight column")[0]
+        rows, found = screen(block, features, model.handle_invalid, "The weight column")
+        counts.append(found)
+        return rows
 
     question = Question(model.variant, model.state, tallied=True)
-    return answer_all({0: question}, (usable(*named) for named in blocks))
+    answers = answer_all({0: question}, (usable(*named) for named in blocks))
+    return {**answers, "counts": total(counts)}
