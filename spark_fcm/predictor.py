@@ -21,7 +21,7 @@ class Predictor:
     def __init__(self, fitted: Model) -> None:
         self.fitted_ = fitted
         self.k, self.features, self.centers = fitted.k, fitted.features, fitted.centers
-        self.summary = fitted.summary
+        self.summary, self.names = fitted.summary, fitted.names
 
     @property
     def id(self) -> str:
@@ -50,7 +50,11 @@ class Predictor:
 
     def matrix(self, data: Any) -> Array:
         """The model's features in `data`, as (n, p) floats."""
-        if hasattr(data, "columns") and hasattr(data, "iloc"):
+        if hasattr(data, "to_pandas"):  # Arrow and Polars
+            data = data.to_pandas()
+        if hasattr(data, "to_frame") and set(self.features).intersection(data.index):
+            data = data.to_frame().T  # one row of a frame
+        if hasattr(data, "iloc") and data.ndim == 2:
             return self._from_frame(data)
         try:
             x = np.asarray(data.toarray() if hasattr(data, "toarray") else data, dtype=float)
@@ -66,24 +70,40 @@ class Predictor:
     def _from_frame(self, frame: Any) -> Array:
         names = self.fitted_.columns_among(frame.columns)
         if names is not None:
-            return np.hstack([self._from_series(frame[name]) for name in names])
+            return np.hstack([self._from_column(frame, name) for name in names])
         # Only a model that knows no names for its features takes the columns by position.
-        if all(name.endswith("]") for name in self.features) and frame.shape[1] == len(
-            self.features
-        ):
-            return np.hstack([self._from_series(frame.iloc[:, j]) for j in range(frame.shape[1])])
+        is_nameless = all(name.endswith("]") for name in self.features)
+        if is_nameless and frame.shape[1] == len(self.features):
+            return np.hstack([_numbers(series) for _, series in frame.items()])
         absent = [name for name in self.features if name not in frame.columns]
         raise DataError(f"The frame lacks {listing(absent)}. It has {listing(frame.columns)}.")
 
-    def _from_series(self, series: Any) -> Array:
+    def _from_column(self, frame: Any, name: str) -> Array:
+        series = frame[name]
+        if series.ndim > 1:
+            raise DataError(f"The frame has several columns named {name!r}.")
+        if name in self.features:
+            return _numbers(series)
+        width = sum(feature.rpartition("[")[0] == name for feature in self.features)
+        x = np.full((len(series), width), np.nan)
+        present = series.notna().to_numpy()
+        rows = [row.toArray() if hasattr(row, "toArray") else row for row in series[present]]
         try:
-            if series.name in self.features or series.dtype != object:
-                return series.to_numpy(dtype=float, na_value=np.nan)[:, None]
-            width = sum(name.rpartition("[")[0] == series.name for name in self.features)
-            rows = [[np.nan] * width if row is None else list(row) for row in series]
-            return np.array(rows, dtype=float).reshape(len(rows), -1 if rows else width)
-        except (TypeError, ValueError) as error:
-            raise DataError(f"Column {series.name!r} can't be read as numbers: {error}") from None
+            x[present] = np.array(rows, dtype=float).reshape(len(rows), width)
+        except (TypeError, ValueError):
+            raise DataError(f"Column {name!r} must hold {width:,} numbers in each row.") from None
+        return x
+
+
+def _numbers(series: Any) -> Array:
+    if series.dtype.kind in "mMc":  # NumPy would cast times and complex numbers without a word
+        raise DataError(f"Column {series.name!r} is {series.dtype}, but must hold numbers.")
+    try:
+        if series.dtype == object:
+            series = series.where(series.notna())  # pandas.NA has no float
+        return series.to_numpy(dtype=float, na_value=np.nan)[:, None]
+    except (TypeError, ValueError) as error:
+        raise DataError(f"Column {series.name!r} can't be read as numbers: {error}") from None
 
 
 def load_predictor(path: str | os.PathLike[str]) -> Predictor:

@@ -30,6 +30,7 @@ from spark_fcm.core.settings import Settings
 from spark_fcm.core.storage import LocalFiles
 from spark_fcm.core.survey import Plan
 from spark_fcm.recipe import Recipe
+from spark_fcm.report.profile import Profile
 
 _RENAMED = {"n_clusters": "k", "random_state": "seed"}
 _DEFAULT = Settings()
@@ -115,6 +116,12 @@ class FCM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseE
         cost = self._score(X, "cost")
         weights = _weights(sample_weight, len(cost))
         return -float(np.nansum(cost if weights is None else cost * weights))
+
+    def profile(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Profile:
+        """Who is in each cluster, what sets it apart, and where clusters overlap."""
+        check_is_fitted(self)
+        x = self._matrix(X, reset=False)
+        return Profile.of(self.fitted_, Rows(x, _weights(sample_weight, len(x))))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

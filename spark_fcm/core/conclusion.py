@@ -7,12 +7,15 @@ import numpy as np
 from spark_fcm.core.diagnosis import diagnose
 from spark_fcm.core.geometry import Euclidean
 from spark_fcm.core.model import Model
+from spark_fcm.core.naming import automatic_names, cluster_moments, contrasts
+from spark_fcm.core.points import tile_size, winners
+from spark_fcm.core.problem import Problem
 from spark_fcm.core.rows import Array, Rows
-from spark_fcm.core.scaling import median
+from spark_fcm.core.scaling import median, signed_log
 from spark_fcm.core.settings import Settings
 from spark_fcm.core.solver import Solution
 from spark_fcm.core.summary import Summary
-from spark_fcm.core.sums import Sums
+from spark_fcm.core.sums import Sums, total
 from spark_fcm.core.validity import indices
 from spark_fcm.core.variant import Variant
 
@@ -41,6 +44,18 @@ def canonical_order(centers: Array) -> Array:
     """By a weighted sum of the coordinates. Irrational weights leave symmetric layouts no ties."""
     golden = (np.arange(centers.shape[1]) * (np.sqrt(5) - 1) / 2) % 1
     return np.argsort(centers @ (2 - golden), kind="stable")
+
+
+def _names(model: Model, problem: Problem) -> list[str]:
+    """From the members in the sample, whose features mean something under every variant."""
+    variant, parts = model.variant, []
+    size = tile_size(model.k, len(model.features))
+    for start in range(0, len(problem.sample), size):
+        rows, tile = problem.sample[start : start + size], problem.points[start : start + size]
+        d = variant.geometry.distances(model.state, tile)
+        logged = Rows(signed_log(rows.x, variant.logged), rows.w)
+        parts.append({"moments": cluster_moments(logged, winners(d, d.min(axis=0)), model.k)})
+    return automatic_names(contrasts(total(parts)["moments"]), model.features)
 
 
 def conclude(solution: Solution) -> Model:
@@ -87,4 +102,5 @@ def conclude(solution: Solution) -> Model:
     model = Model(variant, state, float(typical), settings.handle_invalid, shape, summary)
     if not draft.keeps_order:
         model = model.reordered(canonical_order(scaled))
-    return replace(model, summary=replace(model.summary, warnings=diagnose(model, problem)))
+    summary = replace(model.summary, warnings=diagnose(model, problem))
+    return replace(model, summary=summary, names=_names(model, problem))

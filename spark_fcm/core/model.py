@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,7 +11,9 @@ import numpy as np
 
 from spark_fcm.core.codec import Stored, encode
 from spark_fcm.core.dataset import spread
+from spark_fcm.core.display import Table
 from spark_fcm.core.errors import DataError
+from spark_fcm.core.naming import renamed
 from spark_fcm.core.points import tile_size, winners
 from spark_fcm.core.rows import Array, Rows
 from spark_fcm.core.screening import missing_cells, usable
@@ -19,7 +21,8 @@ from spark_fcm.core.summary import Summary
 from spark_fcm.core.sums import State
 from spark_fcm.core.variant import Variant
 
-OUTPUTS = ("prediction", "membership", "distance", "anomaly")
+OUTPUTS = ("prediction", "membership", "distance", "anomaly", "runner_up", "margin")
+LABELS = ("prediction", "runner_up")  # the outputs that are clusters' numbers
 
 
 class Scores(NamedTuple):
@@ -40,7 +43,7 @@ class Model(Stored, tag="model"):
     handle_invalid: str
     shape: dict[str, Any]  # the settings that a warm start inherits
     summary: Summary
-    names: list[str] | None = None
+    names: list[str] = field(default_factory=list)
 
     @property
     def k(self) -> int:
@@ -76,6 +79,17 @@ class Model(Stored, tag="model"):
             names=self.names and permuted(self.names),
         )
 
+    def renamed(self, names: Sequence[str] | Mapping[Any, str]) -> "Model":
+        return replace(self, names=renamed(self.names, names))
+
+    def to_table(self) -> Table:
+        """Each cluster's name, size and centre."""
+        own = ["cluster", "name", "size"]
+        features = [f"{name} (feature)" if name in own else name for name in self.features]
+        sizes, centers = self.summary.cluster_sizes, self.summary.centers
+        rows = [[j, self.names[j], sizes[j], *centers[j]] for j in range(self.k)]
+        return Table(own + features, rows, f"{self.k} centres at m={self.summary.m:g}")
+
     def columns_among(self, available: Iterable[str]) -> list[str] | None:
         """The columns of a table that hold the features, or None if it lacks one."""
         known = set(available)
@@ -90,7 +104,7 @@ class Model(Stored, tag="model"):
             )
 
     def score(self, x: Array, outputs: tuple[str, ...] = OUTPUTS[:2], threads: int = 1) -> Scores:
-        """Score (n, p) float64 rows. `outputs` are among OUTPUTS, "distances" and "cost"."""
+        """Score (n, p) float64 rows. `outputs` are among OUTPUTS, "top", "distances", "cost"."""
         n, width = x.shape
         self.check_width(width)
         missing = missing_cells(x, self.features, self.handle_invalid)
@@ -98,7 +112,7 @@ class Model(Stored, tag="model"):
         values = {
             name: np.empty(
                 (n, self.k) if name in ("membership", "distances") else n,
-                np.int32 if name == "prediction" else float,
+                np.int32 if name in LABELS else float,
             )
             for name in outputs
         }
@@ -111,15 +125,25 @@ class Model(Stored, tag="model"):
         spread(score_tile, range(0, n, size), threads)
         if missing is not None:
             for name, array in values.items():
-                array[~valid] = -1 if name == "prediction" else np.nan
+                array[~valid] = -1 if name in LABELS else np.nan
         return Scores(values, valid)
 
     def _score_tile(self, x: Array, into: dict[str, Array]) -> None:
         variant, state = self.variant, self.state
         d = variant.geometry.distances(state, variant.embed(Rows(x)))
         u, _, cost = variant.rule.assign(d, state)
+        top = u.max(axis=0)
+        labels = winners(u, top)
+        if "runner_up" in into or "margin" in into:
+            # By distance, since crisp memberships are 0 in every other cluster.
+            others, rows = d.copy(), np.arange(len(x))
+            others[labels, rows] = np.inf
+            second = winners(others, others.min(axis=0))
         outputs = {
-            "prediction": lambda: winners(u, u.max(axis=0)),
+            "prediction": lambda: labels,
+            "top": lambda: top,
+            "runner_up": lambda: second,
+            "margin": lambda: top - u[second, rows],
             "membership": lambda: u.T,
             "distance": lambda: np.sqrt(d.min(axis=0)),
             "distances": lambda: np.sqrt(d).T,

@@ -9,6 +9,7 @@ import numpy as np
 
 from spark_fcm.core.conclusion import conclude, totals
 from spark_fcm.core.dataset import Dataset
+from spark_fcm.core.display import Table, Tabular
 from spark_fcm.core.drafting import drafts, hard_starts
 from spark_fcm.core.errors import SettingsError
 from spark_fcm.core.model import Model
@@ -28,12 +29,16 @@ M = TypeVar("M")
 
 
 @dataclass(frozen=True)
-class Selection(Generic[M]):
+class Selection(Tabular, Generic[M]):
     """`table` has a row for each k: its "objective" J, every index, and "recommended"."""
 
     best_k: int
     best_model: M
     table: list[dict[str, Any]]
+
+    def to_table(self) -> Table:
+        rows = [list(row.values()) for row in self.table]
+        return Table(list(self.table[0]), rows, f"k={self.best_k} is recommended")
 
 
 def candidates(settings: Settings, ks: Iterable[int]) -> list[int]:

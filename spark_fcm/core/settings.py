@@ -14,6 +14,7 @@ from spark_fcm.core.kinds import Kind, choice, number, whole
 
 MAX_FEATURES = 4096
 MAX_K = 1000
+MAX_LANDMARKS = 2000
 ALGORITHMS = ("fcm", "kernel", "multiview", "possibilistic", "deep")
 
 
@@ -179,7 +180,7 @@ class Settings(Declared):
     )
     num_landmarks: int | None = setting(
         None,
-        whole(2, 2000),
+        whole(2, MAX_LANDMARKS),
         "Points that stand for the data in the kernel; by default max(200, 10·k), up to 2,000.",
         only=("kernel",),
         shapes=True,
@@ -237,3 +238,29 @@ class ColumnSettings(Declared):
     anomaly_col: str | None = setting(
         None, kinds.TEXT, "Output: how unlike every cluster the row is, from 0 to 1."
     )
+    name_col: str | None = setting(None, kinds.TEXT, "Output: the name of the row's cluster.")
+    runner_up_col: str | None = setting(None, kinds.TEXT, "Output: the second nearest cluster.")
+    margin_col: str | None = setting(
+        None, kinds.TEXT, "Output: the largest membership less the runner-up's."
+    )
+    membership_shape: str = setting(
+        "array",
+        choice("array", "columns", "long"),
+        "Memberships as one array, as a column for each cluster, or as a row for each cluster.",
+    )
+    min_membership: float = setting(
+        0.2,
+        number("a number from 0 to 1", lambda share: 0 <= share <= 1),
+        "The long shape leaves out smaller memberships, but never a row's largest.",
+    )
+    cluster_col: str = setting(
+        "cluster", kinds.TEXT, "Output of the long shape: the cluster that the membership is in."
+    )
+
+    @property
+    def outputs(self) -> dict[str, str]:
+        """The names of the added columns, by their settings and in their order."""
+        cluster = ["cluster"] if self.membership_shape == "long" else []
+        order = ["prediction", *cluster, "name", "membership"]
+        order += ["runner_up", "margin", "distance", "anomaly"]
+        return {f"{kind}_col": name for kind in order if (name := getattr(self, f"{kind}_col"))}

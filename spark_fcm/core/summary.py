@@ -4,12 +4,13 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from spark_fcm.core.codec import Stored
+from spark_fcm.core.display import Table, Tabular
 
 _JSON_NAMES = {"num_rows": "rows", "training_cost": "objective", "cluster_sizes": "sizes"}
 
 
 @dataclass(frozen=True)
-class Summary(Stored, tag="summary"):
+class Summary(Stored, Tabular, tag="summary"):
     """If `estimated`, only `share_read` of the input was read, and the totals are scaled up."""
 
     algorithm: str
@@ -38,3 +39,11 @@ class Summary(Stored, tag="summary"):
     def to_dict(self) -> dict[str, Any]:
         """As strict JSON data, with the names of summary.json."""
         return {_JSON_NAMES.get(f.name, f.name): getattr(self, f.name) for f in fields(self)}
+
+    def to_table(self) -> Table:
+        """The fit's single figures, its choices and its warnings."""
+        facts = [item for item in self.to_dict().items() if not isinstance(item[1], list | dict)]
+        facts += [(f"{kind} rows", count) for kind, count in self.row_counts.items() if count]
+        facts += self.indices.items()
+        facts += [(f"choice of {name}", reason) for name, reason in self.choices.items()]
+        return Table(["fact", "value"], [*(("warning", text) for text in self.warnings), *facts])

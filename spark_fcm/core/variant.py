@@ -35,6 +35,11 @@ class Variant(Stored, tag="variant"):
         """The same space and geometry under the plain membership rule."""
         return replace(self, rule=Fuzzy(m))
 
+    @property
+    def logged(self) -> Array:
+        """The positions of the features that are clustered on their logs."""
+        return np.empty(0, int) if self.scaler is None else self.scaler.logged
+
     def scaled(self, x: Array) -> Array:
         return x if self.scaler is None else self.scaler.apply(x)
 

@@ -1,10 +1,10 @@
 """The fitted stage."""
 
 import json
-import uuid
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from pyspark.ml import Model as SparkModel
@@ -13,24 +13,27 @@ from pyspark.sql import DataFrame
 from spark_fcm import variants  # noqa: F401  (registers the parts that a saved model may have)
 from spark_fcm.core.assessment import Assessment, assess_blocks
 from spark_fcm.core.codec import encode
-from spark_fcm.core.errors import DataError, SettingsError
-from spark_fcm.core.model import OUTPUTS, Model
+from spark_fcm.core.display import Table, Tabular
+from spark_fcm.core.errors import DataError
+from spark_fcm.core.model import Model
 from spark_fcm.core.rows import Array
 from spark_fcm.core.settings import ColumnSettings
 from spark_fcm.core.variant import Variant
+from spark_fcm.ml.outputs import with_outputs
 from spark_fcm.ml.params import options_of
 from spark_fcm.ml.persistence import SavedStage
 from spark_fcm.ml.summary import FuzzyCMeansSummary
 from spark_fcm.spark.columns import Columns
 from spark_fcm.spark.scan import scan
-from spark_fcm.spark.scoring import Scorer
-from spark_fcm.spark.shipping import ship
+
+if TYPE_CHECKING:
+    from spark_fcm.report.profile import Profile
 
 METADATA_KEY = "spark_fcm"
 _METADATA_CHARACTERS = 2**18  # it goes into every query plan and Parquet footer
 
 
-class BaseModel(SparkModel, SavedStage):
+class BaseModel(SparkModel, SavedStage, Tabular):
     """What the models of all the algorithms share."""
 
     fitted_: Model
@@ -80,6 +83,33 @@ class BaseModel(SparkModel, SavedStage):
         """The centres, in the input's units."""
         return list(self.fitted_.centers.copy())
 
+    @property
+    def clusterNames(self) -> list[str]:
+        """Such as "high Grocery, low Fresh", until they are set."""
+        return list(self.fitted_.names)
+
+    def setClusterNames(self, names: Sequence[str] | Mapping[Any, str]) -> Self:
+        """Rename all clusters with a list, or some with a dict by their numbers or names."""
+        self.fitted_ = self.fitted_.renamed(names)
+        return self
+
+    def profile(
+        self, dataset: DataFrame, columns: Sequence[str] = (), categories: Sequence[str] = ()
+    ) -> "Profile":
+        """In one scan: who is in each cluster, what sets it apart, and where clusters overlap.
+
+        Beside the features, it describes `columns`: numbers by their median and mean, and other
+        types by the shares of their values. `categories` are described by shares whatever their
+        type, as suits codes.
+        """
+        from spark_fcm.ml.profile import profile_of
+
+        features = self._weighted_columns(dataset)
+        return profile_of(self.content(), dataset, features, columns, categories)
+
+    def to_table(self) -> Table:
+        return self.fitted_.to_table()
+
     def predict(self, value: Any) -> int | None:
         """The cluster of one row (a Vector or a sequence), or None if it can't be scored."""
         label = self._score_row(value, "prediction")
@@ -91,9 +121,7 @@ class BaseModel(SparkModel, SavedStage):
 
     def assess(self, dataset: DataFrame) -> Assessment:
         """In one scan: the cost of these rows, their clusters' sizes and where they pull the centres."""
-        weight = self.getOrDefault("weightCol")
-        columns = self.input_columns(dataset, weight if weight in dataset.columns else None)
-        fitted = self.content()
+        columns, fitted = self._weighted_columns(dataset), self.content()
         return Assessment.of(fitted, scan(dataset, columns, partial(assess_blocks, fitted)))
 
     def input_columns(self, dataset: DataFrame, weight: str | None = None) -> Columns:
@@ -103,6 +131,10 @@ class BaseModel(SparkModel, SavedStage):
             self.fitted_.check_width(columns.width)
         return columns.like(self.fitted_.features)
 
+    def _weighted_columns(self, dataset: DataFrame) -> Columns:
+        weight = self.getOrDefault("weightCol")
+        return self.input_columns(dataset, weight if weight in dataset.columns else None)
+
     def _score_row(self, value: Any, output: str) -> Any:
         x = np.array(value.toArray() if hasattr(value, "toArray") else value, float, ndmin=1)
         if x.ndim != 1:
@@ -111,21 +143,11 @@ class BaseModel(SparkModel, SavedStage):
         return values[output][0] if valid[0] else None
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        columns, settings = self.input_columns(dataset), self.settings(ColumnSettings)
-        names = {output: name for output in OUTPUTS if (name := getattr(settings, f"{output}_col"))}
-        check_free(dataset, {f"{output}Col": name for output, name in names.items()})
-        if not names:
-            return dataset
-        ship(dataset.sparkSession)
-        scorer = Scorer.of(self.content(), columns, tuple(names))
-        struct = f"spark_fcm_{uuid.uuid4().hex}"
-        metadata = {"membership": {"metadata": {METADATA_KEY: self._description(columns)}}}
-        outputs = [
-            scorer.output(struct, output).alias(name, **metadata.get(output, {}))
-            for output, name in names.items()
-        ]
-        scored = dataset.select("*", scorer.struct().alias(struct))
-        return scored.select("*", *outputs).drop(struct)
+        columns = self.input_columns(dataset)
+        metadata = {METADATA_KEY: self._description(columns)}
+        return with_outputs(
+            dataset, self.content(), columns, self.settings(ColumnSettings), metadata
+        )
 
     def _description(self, columns: Columns) -> str:
         """What an evaluator needs to measure the memberships in the model's own space."""
@@ -143,12 +165,3 @@ class BaseModel(SparkModel, SavedStage):
         summary = self.fitted_.summary
         facts = f"k={summary.k}, m={summary.m:g}, numFeatures={self.numFeatures}"
         return f"{type(self).__name__}: uid={self.uid}, {facts}"
-
-
-def check_free(dataset: DataFrame, outputs: dict[str, str]) -> None:
-    """Refuse output columns, given by their Params, that would hide an input or each other."""
-    taken = {name.lower() for name in dataset.columns}
-    for param, name in outputs.items():
-        if name.lower() in taken:
-            raise SettingsError(f"Column {name!r} already exists. Drop it, or set {param}.")
-        taken.add(name.lower())

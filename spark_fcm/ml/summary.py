@@ -3,13 +3,14 @@
 from dataclasses import fields
 from typing import Any
 
+from spark_fcm.core.display import Table, Tabular
 from spark_fcm.core.settings import camel_case
 from spark_fcm.core.summary import Summary
 
 _NAMES = {camel_case(field.name): field.name for field in fields(Summary)}
 
 
-class FuzzyCMeansSummary:
+class FuzzyCMeansSummary(Tabular):
     """Each field of the summary in camelCase: `numRows`, `trainingCost`, `clusterSizes`, ..."""
 
     def __init__(self, summary: Summary) -> None:
@@ -21,7 +22,10 @@ class FuzzyCMeansSummary:
         return getattr(self._summary, _NAMES.get(name, name))
 
     def __dir__(self) -> list[str]:
-        return [*_NAMES, "to_dict"]
+        return [*_NAMES, "to_dict", "toPandas"]
+
+    def to_table(self) -> Table:
+        return self._summary.to_table()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, FuzzyCMeansSummary) and self._summary == other._summary

@@ -93,13 +93,13 @@ class Columns:
         schema = {field.name: field for field in df.schema}
         parts: list[Part] = []
         for name in features:
-            part = _part(_field(schema, name))
+            part = _part(field_named(schema, name))
             if parts and part.kind == parts[-1].kind == "numbers":
                 names = parts.pop().names + part.names
                 part = Part("numbers", names, len(names))
             parts.append(part)
         check_width(sum(part.width or 0 for part in parts))
-        if weight and not isinstance((field := _field(schema, weight)).dataType, _NUMBERS):
+        if weight and not isinstance((field := field_named(schema, weight)).dataType, _NUMBERS):
             kind = field.dataType.simpleString()
             raise DataError(f"The weight column {weight!r} must be numeric, but is {kind}.")
         return Columns(tuple(parts), field.name if weight else None)
@@ -172,7 +172,7 @@ def _features(columns: Columns, widths: tuple[int, ...]) -> list[str]:
     return names
 
 
-def _field(schema: dict[str, T.StructField], name: str) -> T.StructField:
+def field_named(schema: dict[str, T.StructField], name: str) -> T.StructField:
     if name in schema:
         return schema[name]
     alike = [known for known in schema if known.lower() == str(name).lower()]  # as Spark resolves

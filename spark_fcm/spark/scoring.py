@@ -11,11 +11,11 @@ import pyarrow as pa
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from spark_fcm.core.model import Model, Scores
+from spark_fcm.core.model import LABELS, Model, Scores
 from spark_fcm.spark.columns import Columns
 from spark_fcm.spark.names import quoted
 
-_TYPES = {"prediction": "int", "membership": "array<double>"}
+_TYPES = {**dict.fromkeys(LABELS, "int"), "membership": "array<double>"}
 
 
 @dataclass(frozen=True)
@@ -71,8 +71,8 @@ class PandasScorer(Scorer):
             values, valid = self._score([_from_pandas(each) for each in inputs])
             membership = values.pop("membership", np.empty((len(valid), 0)))
             shares = {f"u{j}": share for j, share in enumerate(membership.T)}
-            if "prediction" in values:
-                values["prediction"] = pd.arrays.IntegerArray(values["prediction"], ~valid)
+            for name in values.keys() & LABELS:
+                values[name] = pd.arrays.IntegerArray(values[name], ~valid)
             return pd.DataFrame({**values, **shares})  # NaN arrives as null
 
         plain = [name for name in self.outputs if name != "membership"]

@@ -1,0 +1,1 @@
+"""Results that people can read: profiles, and the report. Workers import `tally` alone."""
