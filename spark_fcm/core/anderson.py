@@ -20,9 +20,10 @@ class Anderson(Stepper):
     def step(self, visit: Visit) -> State:
         return self.extrapolate(visit, visit.update)
 
-    def retreat(self) -> None:
+    def retreat(self, best: Visit) -> State:
         self._past.clear()
         self._stride = 1.0
+        return best.update
 
     def extrapolate(self, visit: Visit, update: State) -> State:
         """Improve on `update`, the image of the visited state under some fixed-point map."""

@@ -27,11 +27,15 @@ class Stepper:
     looks_ahead = False
     """Whether a step goes so near the solution that its length shows how much is left to gain."""
 
+    patience = np.inf
+    """Steps after which J's valley counts as flat, and the textbook's gain alone decides the stop."""
+
     def step(self, visit: Visit) -> State:
         return visit.update
 
-    def retreat(self) -> None:
-        """Told that the last step made J rise."""
+    def retreat(self, best: Visit) -> State:
+        """The state to try after a step from `best` made J rise."""
+        return best.update
 
 
 @dataclass(frozen=True)
@@ -66,8 +70,7 @@ class Descent:
         rose = not sums["J"] <= before * (1 + 1e-14)
         if rose and speculative and self.variant.rule.descends:
             self.history.append(before)
-            self.stepper.retreat()
-            self.state = self.best.update
+            self.state = self.stepper.retreat(self.best)
             return False
         self.history.append(sums["J"])
         self._fall = abs(before - sums["J"])
@@ -77,7 +80,8 @@ class Descent:
         self.state = self.stepper.step(self.best)
         # J's slope towards the update, times the length of the step that was chosen.
         beyond = max(geometry.change(update, self.state, sums), 0.0)
-        self._expected = gain + np.sqrt(gain) * np.sqrt(beyond)
+        flat = len(self.history) > self.stepper.patience
+        self._expected = 1.2 * gain if flat else gain + np.sqrt(gain) * np.sqrt(beyond)
         self.remaining = self._expected / sums["J"] if sums["J"] > 0 else 0.0
         self.converged = self.meets(self.stop)
         return True

@@ -18,39 +18,50 @@ from spark_fcm.core.sums import State, Sums, add
 from spark_fcm.core.variant import Variant
 
 ROWS_PER_CLUSTER = 100  # with fewer, the sample misleads more than it guides
+_INNER_STEPS = 10  # more would follow the sample's own chance structure too far
 
 
 class Guided(Stepper):
+    looks_ahead = True
+    patience = 4
+
     def __init__(self, variant: Variant, sample: Points) -> None:
         self._variant, self._sample = variant, sample
         self._across_passes = Anderson(variant, memory=4)
         self._damping = 0.01
         self._gain = np.inf
-        self.looks_ahead = True
-
-    def retreat(self) -> None:
-        self._damping = min(30 * self._damping, 100.0)
-        self._across_passes.retreat()
+        self._retreating = False
 
     def step(self, visit: Visit) -> State:
+        if not self._variant.rule.descends and visit.gain > self._gain:
+            self._damping = min(30 * self._damping, 100.0)
+        self._gain, self._retreating = visit.gain, False
+        target = self._solve(visit)
+        self._damping /= 3
+        return self._across_passes.extrapolate(visit, target)
+
+    def retreat(self, best: Visit) -> State:
+        """A shorter step or, if that failed too, the textbook's."""
+        self._damping = min(10 * max(self._damping, 0.003), 100.0)
+        textbook = self._across_passes.retreat(best)
+        twice, self._retreating = self._retreating, True
+        return textbook if twice else self._solve(best)
+
+    def _solve(self, visit: Visit) -> State:
         variant = self._variant
-        if not variant.rule.descends and visit.gain > self._gain:
-            self.retreat()
-        self._gain = visit.gain
         own = variant.sums(visit.state, self._sample)
         phantom = self._phantom(visit.sums, own)
-        self._damping /= 3
 
         def corrected(state: State) -> Sums:
             sums = own if state is visit.state else variant.sums(state, self._sample)
             shift = variant.geometry.change(visit.state, state, phantom)
             return add(sums, {**phantom, "J": shift + visit.sums["J"] - own["J"]})
 
-        stop = Stop(1e-4 * visit.gain / visit.sums["J"] if visit.sums["J"] > 0 else 1.0)
+        stop = Stop(1e-3 * visit.gain / visit.sums["J"] if visit.sums["J"] > 0 else 1.0)
         anderson = Anderson(variant)
         anderson.looks_ahead = True
-        inner = Descent(variant, visit.state, anderson, stop).run(corrected, 40)
-        return self._across_passes.extrapolate(visit, inner.best.update)
+        inner = Descent(variant, visit.state, anderson, stop).run(corrected, _INNER_STEPS)
+        return inner.best.update
 
     def _phantom(self, full: Sums, own: Sums) -> Sums:
         """c·full − own. Each phantom row has a positive weight, or its centre could run away."""
