@@ -101,10 +101,7 @@ def _check(survey: Survey, scan: Scan) -> None:
     several = " All the files must have the same columns." * (len(scan.files.uris) > 1)
     if survey.ragged and "mode" not in scan.settings.spark_options:
         raise DataError(f"{survey.ragged}. {RAGGED_ADVICE}{several}")
-    if survey.undecoded and not scan.settings.encoding:
-        raise DataError(
-            f"{scan.files.name} is not UTF-8: see {survey.undecoded[:60]!r}. {encodings.ADVICE}"
-        )
+    encodings.require_decoded(survey.undecoded or "", scan.settings.encoding, scan.files.name)
     if swallowed := _swallowed_row(survey, scan.sniffed.surveyor.dialect.delimiter):
         raise DataError(f"A quote before {swallowed[:60]!r} is never closed. {QUOTE_ADVICE}")
     if several and (header := scan.sniffed.layout.header):

@@ -86,7 +86,8 @@ class Dialect:
 def sniff(text: str, given: Dialect) -> Dialect:
     """The dialect under which the rows are most alike in length and richest in numbers.
 
-    csv.Sniffer counts characters, and so takes the commas of '1,5;2,5' for delimiters.
+    csv.Sniffer counts characters, and so takes the commas of '1,5;2,5' below a title for
+    delimiters. The sniffers that do better are compiled, and could not ship in the job's zip.
     """
     if declared := re.match(r'"?sep=(.)"?[\r\n]', text):
         return given.using(declared[1], text)

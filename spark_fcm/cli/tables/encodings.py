@@ -10,7 +10,8 @@ from pyspark.sql import SparkSession
 from spark_fcm.cli.tables.files import Head
 from spark_fcm.core.errors import DataError
 
-ADVICE = "Give its encoding with --encoding, such as cp1252 (Excel on Windows), gbk or utf-16."
+UNDECODED = "\ufffd"
+_ADVICE = "Give its encoding with --encoding, such as cp1252 (Excel on Windows), gbk or utf-16"
 _JAVA_NAMES = {
     "utf-8-sig": "utf-8",
     "ascii": "us-ascii",
@@ -23,14 +24,22 @@ _JAVA_NAMES = {
 
 
 def decode(head: Head, encoding: str | None, name: str) -> str:
-    try:
-        text = codecs.getincrementaldecoder(encoding or "utf-8")().decode(head.data)
-    except UnicodeError as error:
-        line = head.data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise DataError(f"{name} is not {encoding or 'UTF-8'} (line {line:,}). {ADVICE}") from None
-    if 3 * text.count("\0") > len(text):
-        raise DataError(f"{name} is not {encoding or 'UTF-8'} text. {ADVICE}")
-    return text.removeprefix("\ufeff")
+    """The text as Spark will see it: with UNDECODED for each byte that the encoding lacks."""
+    decoder = codecs.getincrementaldecoder(encoding or "utf-8")("replace")
+    text = decoder.decode(head.data).removeprefix("\ufeff")
+    if 5 * text.count("\0") > len(text):  # it would not even split into rows
+        raise DataError(f"{name} is not {encoding or 'UTF-8'} text. {_ADVICE}.")
+    return text
+
+
+def require_decoded(text: str, encoding: str | None, name: str) -> None:
+    """Refuse text of the table that the encoding did not fit. UTF-8 may hold the mark itself."""
+    if encoding != "utf-8" and (at := text.find(UNDECODED)) >= 0:
+        shown = text[max(at - 30, 0) : at + 30]
+        raise DataError(
+            f"{name} is not {encoding or 'UTF-8'}: see {shown!r}. {_ADVICE}, "
+            "or give --encoding utf-8 to keep the text as shown."
+        )
 
 
 def is_wide(encoding: str | None) -> bool:

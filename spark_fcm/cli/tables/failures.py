@@ -1,20 +1,11 @@
 """Spark's failures to read, as one line without Java's stack and without secrets."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from spark_fcm.core.errors import DataError, SettingsError
 from spark_fcm.core.secrets import MASK, is_secret, redact
-
-_CAUSE = re.compile(r"^(?:Caused by)?: (?:[\w$]+\.)+[\w$]+: (.+)$", re.MULTILINE)
-
-
-def _cause(error: Exception) -> str:
-    text = str(error).strip()
-    causes = _CAUSE.findall(text)
-    line = causes[-1] if causes else text.partition("\n")[0]
-    return re.sub(r"\s*SQLSTATE: \w+.*", "", line)
+from spark_fcm.spark.causes import is_sparks, root_cause
 
 
 @contextmanager
@@ -27,9 +18,9 @@ def explained(
     except (DataError, SettingsError):
         raise
     except Exception as error:
-        if not type(error).__module__.startswith(("pyspark", "py4j")):
+        if not is_sparks(error):
             raise
-        cause = _cause(error)
+        cause = root_cause(error)
         for key, value in (options or {}).items():
             if value and is_secret(key):
                 cause = cause.replace(value, MASK)

@@ -20,7 +20,9 @@ _CORRUPT = "__corrupt"
 
 def read_json(files: Files, settings: ReadSettings) -> Contents:
     head = files.head()
-    text = encodings.decode(head, settings.encoding or files.options.get("encoding"), files.name)
+    encoding = settings.encoding or files.options.get("encoding")
+    text = encodings.decode(head, encoding, files.name)
+    encodings.require_decoded(text, encoding, files.name)
     is_array = text.lstrip().startswith("[")
     if encodings.is_wide(settings.encoding) and not is_array:
         raise DataError(f"Spark cannot read JSON lines in {settings.encoding}. Save them as UTF-8.")
@@ -90,7 +92,7 @@ def _check_lines(files: Files, columns: list[str]) -> None:
     known = f"array({', '.join(map(literal, columns))})"
     unknown = f"size(array_except(json_object_keys(value), {known})) > 0"
     for row in files.reader().text(files.path).where(f"{glued} or {unknown}").take(100):
-        if "\ufffd" in row["value"]:  # read here without the file's encoding
+        if encodings.UNDECODED in row["value"]:  # read here without the file's encoding
             continue
         if problem := _problem(row["value"], {name.lower(): name for name in columns}):
             raise DataError(f"A line of {files.name} {problem}.")

@@ -1,13 +1,12 @@
 """All that the head of a CSV tells, worked out on the driver."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 import pyarrow as pa
 
 from spark_fcm.cli.tables.dialect import Dialect, sniff
-from spark_fcm.cli.tables.encodings import decode
+from spark_fcm.cli.tables.encodings import UNDECODED, decode, require_decoded
 from spark_fcm.cli.tables.files import Head
 from spark_fcm.cli.tables.layout import Layout, find_layout
 from spark_fcm.cli.tables.notation import Notation, find_decimal
@@ -33,31 +32,19 @@ class Sniffed:
 
 
 def sniff_csv(head: Head, settings: ReadSettings, name: str) -> Sniffed:
-    try:
-        text = decode(head, settings.encoding, name)
-    except DataError:
-        # Remarks pasted beside a table are no part of it, so their bytes need not stop the job.
-        text = head.data.decode(settings.encoding or "utf-8-sig", "replace")
-        with suppress(DataError):
-            sniffed = _sniff_text(text, head.whole, settings)
-            margin = sniffed.columns[sniffed.layout.least :]
-            beside = "".join(cell for cells in margin for cell in cells.drop_null().to_pylist())
-            if 0 < text.count("\ufffd") == beside.count("\ufffd"):
-                note = "remarks beside the table have bytes that are not text, now shown as \ufffd"
-                return replace(sniffed, notes=[*sniffed.notes, note])
-        raise
-    return _sniff_text(text, head.whole, settings)
-
-
-def _sniff_text(text: str, whole: bool, settings: ReadSettings) -> Sniffed:
+    text = decode(head, settings.encoding, name)
     options = settings.spark_options
     quote = options.get("quote", '"')
     given = Dialect(",", quote, options.get("escape", quote), options.get("comment", ""))
     dialect = given.using(settings.delimiter, text) if settings.delimiter else sniff(text, given)
-    rows = list(dialect.rows(text, whole))
-    if not whole and not text.endswith("\n"):
+    rows = list(dialect.rows(text, head.whole))
+    if not head.whole and not text.endswith("\n"):
         rows = rows[:-1]
     layout = find_layout(rows, settings)
+    # Titles above the table and remarks beside it are no part of it.
+    for row in filter(None, [layout.header, *layout.data]):
+        cells = " ".join(row.cells[: layout.least])
+        require_decoded(cells, settings.encoding, f"Line {row.line:,} of {name}")
 
     surveyor = Surveyor(dialect, Notation(), layout.least, len(layout.names))
     repeated = {key_of(row.cells) for row in layout.above}
@@ -74,6 +61,8 @@ def _sniff_text(text: str, whole: bool, settings: ReadSettings) -> Sniffed:
     notation = Notation(decimal, tuple(settings.missing or ()))
     line_breaks = any("\n" in (joined := "".join(row.cells)) or "\r" in joined for row in rows)
     notes = _notes(dialect, layout, notation)
+    if UNDECODED in text and settings.encoding != "utf-8":
+        notes.append(f"text around the table shows {UNDECODED}: give --encoding to keep it exactly")
     return Sniffed(layout, replace(surveyor, notation=notation), columns, line_breaks, notes)
 
 

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_fcm.cli.tables.dialect import Dialect
+from spark_fcm.cli.tables.encodings import UNDECODED
 from spark_fcm.cli.tables.notation import Notation, count
 from spark_fcm.cli.tables.profile import Profiles
 from spark_fcm.cli.tables.settings import RUNS
@@ -68,7 +69,7 @@ class Surveyor:
             if profile.words:
                 hits = pc.indices_nonzero(pc.match_substring_regex(cells, _TOTAL))
                 labelled.update(hits[:MOST_TOTALS].to_pylist())
-                broken = cells.filter(pc.match_substring(cells, "\ufffd"))
+                broken = cells.filter(pc.match_substring(cells, UNDECODED))
                 if len(broken) and at < self.least:
                     undecoded = broken[0].as_py()
 

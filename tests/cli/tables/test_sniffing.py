@@ -54,6 +54,7 @@ def numbers(found):
         "Sales, by shop\n\n" + CLEAN,
         "Report,,\nMade today,,\n,,\n" + CLEAN,
         "Report\nRows:,3\n" + CLEAN,
+        CLEAN.replace("x,", "x\0,"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         ",Figures,\n" + CLEAN,
     ],
@@ -128,9 +129,17 @@ def test_a_broken_row_is_named(text, message):
 def test_bad_bytes_pass_only_in_remarks_beside_the_table():
     found = sniffed(b"a,b,,\n1,2,,see\xa0this\n3,4,,\n")
     assert numbers(found) == [[1, 3], [2, 4]]
-    assert "remarks" in found.notes[0]
-    with pytest.raises(DataError, match=r"not UTF-8 \(line 2\)"):
+    assert "--encoding" in found.notes[0]
+    with pytest.raises(DataError, match="Line 2 of file is not UTF-8"):
         sniffed(b"a,b,c\n1,2,see\xa0this\n3,4,\n")
+
+
+def test_a_wrong_encoding_is_refused_and_utf8_may_hold_the_replacement_mark():
+    with pytest.raises(DataError, match="not ascii"):
+        sniffed("a,é\n1,2\n", encoding="ascii")
+    with pytest.raises(DataError, match="--encoding utf-8"):
+        sniffed("a,b\n1,\ufffd\n")
+    assert sniffed("a,b\n1,\ufffd\n", encoding="utf-8").columns[1].to_pylist() == ["\ufffd"]
 
 
 def test_a_head_may_end_inside_quotes():
