@@ -47,4 +47,7 @@ def decode(data: Any) -> Any:
         return parts
     if data["$type"] not in Stored.tagged:
         raise ModelError(f"The model has a part, {data['$type']!r}, that needs a newer spark_fcm.")
-    return Stored.tagged[data["$type"]](**parts)
+    kind = Stored.tagged[data["$type"]]
+    for name in parts.keys() - {f.name for f in fields(kind)}:
+        raise ModelError(f"The model has a field, {name!r}, that needs a newer spark_fcm.")
+    return kind(**parts)

@@ -6,7 +6,9 @@ from typing import Any
 
 from spark_fcm.core.errors import ModelError
 from spark_fcm.core.secrets import redact
-from spark_fcm.core.storage import FORMAT, Files, Shelf, check_format
+from spark_fcm.core.storage import FORMAT, SLOTS, Files, Shelf, check_format
+
+_OURS = '"class": "spark_fcm.'
 
 
 def save(files: Files, path: str, metadata: dict[str, Any], content: Any, overwrite: bool) -> None:
@@ -17,7 +19,8 @@ def save(files: Files, path: str, metadata: dict[str, Any], content: Any, overwr
         raise FileExistsError(
             f"{redact(path)} already exists. To replace it, use write().overwrite().save(path)."
         )
-    if not shelf.is_used and not files.exists(f"{path}/data/a") and files.exists(path):
+    _check_header(files, path)
+    if not shelf.is_used and files.exists(path) and not _holds_remains(files, path):
         raise FileExistsError(
             f"{redact(path)} already exists and was not saved by spark_fcm, so it is left alone."
         )
@@ -28,15 +31,27 @@ def save(files: Files, path: str, metadata: dict[str, Any], content: Any, overwr
 def load(files: Files, path: str) -> tuple[dict[str, Any], Any]:
     """The metadata and the content."""
     path = path.rstrip("/")
-    shelf = Shelf(files, f"{path}/data")
-    document = shelf.get()
-    header = files.read(f"{path}/metadata")
-    if header and (found := re.search(r'"format": *(\d+)}$', header[0])):
-        check_format(int(found[1]), path)
+    # A save that runs meanwhile can move the model from the slot read last to the one read first.
+    document = Shelf(files, f"{path}/data").get() or Shelf(files, f"{path}/data").get()
+    _check_header(files, path)
     if document is not None:
         return document["metadata"], document["content"]
-    if shelf.is_used or any("spark_fcm" in line for line in header):
+    if _holds_remains(files, path):
         raise ModelError(
             f"The model at {redact(path)} is truncated or damaged. Restore or refit it."
         )
     raise ModelError(f"There is no saved spark_fcm model at {redact(path)}.")
+
+
+def _check_header(files: Files, path: str) -> None:
+    """A newer format may keep its data elsewhere, but says so here."""
+    for line in files.read(f"{path}/metadata"):
+        if _OURS in line and (found := re.search(r'"format": *(\d+)', line)):
+            check_format(int(found[1]), path)
+
+
+def _holds_remains(files: Files, path: str) -> bool:
+    """Whether a save of ours was here, however little is left of it."""
+    return any(files.exists(f"{path}/data/{slot}") for slot in SLOTS) or any(
+        _OURS in line for line in files.read(f"{path}/metadata")
+    )

@@ -9,18 +9,20 @@ counts only if the text matches the header's digest.
 import hashlib
 import json
 import os
+import re
 import shutil
+import uuid
 from pathlib import Path
 from typing import Any, Protocol
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
-from spark_fcm.core.errors import ModelError
+from spark_fcm.core.errors import ModelError, SettingsError
 from spark_fcm.core.secrets import redact
 
 FORMAT = 1
 PART = "part-00000.txt"
-_SLOTS = ("a", "b")
+SLOTS = ("fcm-a", "fcm-b")  # whatever lies under these names is ours to replace
 _PIECE = 2**20  # characters; Spark Connect limits the size of a row
 
 
@@ -37,23 +39,27 @@ class Files(Protocol):
         """Delete the folder or, where that is impossible, empty it."""
 
     def exists(self, path: str) -> bool:
-        """Whether the path is a file, or a folder that holds something."""
+        """Whether the path is a file, or a folder with a file somewhere below it."""
 
 
 class LocalFiles:
     def read(self, folder: str) -> list[str]:
-        parts = sorted(local_path(folder).glob("part-*"))
-        return [line for p in parts for line in p.read_text("utf-8", "replace").split("\n") if line]
+        try:
+            parts = sorted(local_path(folder).glob("part-*"))
+            return [line for part in parts for line in lines_of(part.read_bytes())]
+        except FileNotFoundError:  # a save has just retired it
+            return []
 
     def write(self, folder: str, lines: list[str]) -> None:
         path = local_path(folder)
         path.mkdir(parents=True, exist_ok=True)
-        with open(path / ".pending", "w", encoding="utf-8") as file:
+        pending = path / f".pending-{uuid.uuid4().hex}"
+        with open(pending, "w", encoding="utf-8", newline="\n") as file:
             file.writelines(f"{line}\n" for line in lines)
             file.flush()
             os.fsync(file.fileno())
         (path / f".{PART}.crc").unlink(missing_ok=True)  # Hadoop's checksum of an earlier file
-        (path / ".pending").replace(path / PART)
+        pending.replace(path / PART)
         for stale in set(path.glob("part-*")) - {path / PART}:
             stale.unlink()
 
@@ -63,11 +69,22 @@ class LocalFiles:
 
     def exists(self, path: str) -> bool:
         found = local_path(path)
-        return found.is_file() or (found.is_dir() and any(found.iterdir()))
+        return found.is_file() or any(files for _, _, files in os.walk(found))
+
+
+def lines_of(content: bytes) -> list[str]:
+    return [line.decode(errors="replace") for line in content.splitlines() if line]
 
 
 def local_path(path: str) -> Path:
-    return Path(url2pathname(urlparse(path).path) if path.startswith("file:") else path)
+    if path.startswith("file:"):
+        return Path(url2pathname(urlparse(path).path))
+    if re.match(r"[A-Za-z][\w+.-]+:/", path):
+        raise SettingsError(
+            f"{redact(path)} is not a local path, and only Spark reaches others. "
+            "Mount the folder or copy it to this machine."
+        )
+    return Path(path)
 
 
 def check_format(version: int, folder: str) -> None:
@@ -99,10 +116,10 @@ class Shelf:
 
     def __init__(self, files: Files, folder: str) -> None:
         self._files, self._folder = files, folder
-        contents = {slot: files.read(f"{folder}/{slot}") for slot in _SLOTS}
-        whole = [(*found, slot) for slot in _SLOTS if (found := _parse(contents[slot], folder))]
+        contents = {slot: files.read(f"{folder}/{slot}") for slot in SLOTS}
+        whole = [(*found, slot) for slot in SLOTS if (found := _parse(contents[slot], folder))]
         self._generation, self._text, self._slot = max(whole, default=(0, "null", ""))
-        self._used = {slot for slot in _SLOTS if contents[slot]}
+        self._used = {slot for slot in SLOTS if contents[slot]}
 
     @property
     def is_used(self) -> bool:
@@ -114,8 +131,8 @@ class Shelf:
         return json.loads(self._text)
 
     def put(self, document: Any) -> None:
-        text = json.dumps(document, allow_nan=False)
-        slot = _SLOTS[self._slot == _SLOTS[0]]
+        text = json.dumps(document)
+        slot = SLOTS[self._slot == SLOTS[0]]
         header = {"format": FORMAT, "generation": self._generation + 1, "sha256": _digest(text)}
         starts = enumerate(range(0, len(text), _PIECE))
         pieces = [f"{number:06} {text[start : start + _PIECE]}" for number, start in starts]

@@ -11,6 +11,7 @@ from spark_fcm.core import saved
 from spark_fcm.core.codec import decode, encode
 from spark_fcm.core.errors import ModelError
 from spark_fcm.core.secrets import redact
+from spark_fcm.core.storage import Files
 from spark_fcm.ml.params import DeclaredParams
 from spark_fcm.spark.files import files_of
 
@@ -30,7 +31,7 @@ class SavedStage(DeclaredParams, MLReadable, MLWritable):
     def restore(self, content: Any) -> None:
         """Take back what `content` gave."""
 
-    def write(self) -> MLWriter:
+    def write(self) -> "StageWriter":
         return StageWriter(self)
 
     @classmethod
@@ -47,6 +48,9 @@ class StageWriter(MLWriter):
         self._stage = stage
 
     def save(self, path: str) -> None:
+        self.save_through(files_of(self.sparkSession), str(path))
+
+    def save_through(self, files: Files, path: str) -> None:
         stage, params = self._stage, self._stage.given()
         for name in set(_PATHS) & set(params):
             if isinstance(value := params.pop(name), str):
@@ -60,8 +64,7 @@ class StageWriter(MLWriter):
             "paramMap": params,
             "defaultParamMap": {},
         }
-        files = files_of(self.sparkSession)
-        saved.save(files, str(path), metadata, encode(stage.content()), self.shouldOverwrite)
+        saved.save(files, path, metadata, encode(stage.content()), self.shouldOverwrite)
 
 
 class StageReader(MLReader[S], Generic[S]):

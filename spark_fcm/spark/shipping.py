@@ -1,5 +1,7 @@
 """Sends this package to the executors, which need not have it installed."""
 
+from __future__ import annotations
+
 import io
 import logging
 import tempfile
@@ -11,9 +13,11 @@ from functools import cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
+from typing import TYPE_CHECKING
 from weakref import WeakSet
 
-from pyspark.sql import SparkSession
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
 
 log = logging.getLogger(__name__)
 _served: WeakSet[object] = WeakSet()
