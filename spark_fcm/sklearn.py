@@ -58,7 +58,7 @@ class FCM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseE
         sample_size: int | None = None,
         init_mode: str = _DEFAULT.init_mode,
         initial_centers: ArrayLike | None = None,
-        num_restarts: int = _DEFAULT.num_restarts,
+        num_restarts: int | None = None,
         random_state: int | np.random.RandomState | None = _DEFAULT.seed,
         standardize: bool | str = _DEFAULT.standardize,
         log_cols: list[str | int] | None = None,

@@ -11,7 +11,7 @@ from spark_fcm.core.model import Model
 from spark_fcm.core.problem import Problem
 from spark_fcm.core.relocation import lloyd
 from spark_fcm.core.rows import generator
-from spark_fcm.core.structure import CLEAR_GAP, ONE_HUMP, Layout, beats_shuffled, even_rows
+from spark_fcm.core.structure import Layout, beats_shuffled, even_rows
 
 _HANDFUL = 5
 
@@ -26,8 +26,8 @@ def diagnose(model: Model, problem: Problem) -> list[str]:
 def _convergence(model: Model) -> Iterator[str]:
     if not model.summary.converged:
         yield (
-            f"The fit did not converge in {model.summary.num_iter} passes, so the centres may still "
-            "move. Raise maxIter or tol, or try a smaller k."
+            f"The fit did not converge in {model.summary.num_iter} passes, so the centres may "
+            "still move. Raise maxIter or tol, or try a smaller k."
         )
 
 
@@ -47,19 +47,19 @@ def _outliers(model: Model) -> Iterator[str]:
 def _structure(model: Model, problem: Problem) -> Iterator[str]:
     k, m, centers = model.k, model.summary.m, model.state["centers"]
     rng = generator(problem.settings.seed, 5)
-    rows = even_rows(problem.seeds, max(2048, 30 * k))
+    rows = even_rows(problem.seeds, max(4096, 30 * k))
     hard, _ = lloyd(centers, problem.seeds, rng, most=5)
     layout = Layout(hard, rows)
     merged = Separation.of(hard).merged(model.state, 0.4).sum()
     if merged and problem.settings.m != "auto":
         yield (
-            f"At m={m:g}, {merged} of the {k} centres have merged with others, so their memberships "
-            "say little. Leave m on 'auto', or try a lower m or a smaller k."
+            f"At m={m:g}, {merged} of the {k} centres have merged with others, so their "
+            "memberships say little. Leave m on 'auto', or try a lower m or a smaller k."
         )
     if type(model.variant.map) is FeatureMap:
         yield from _dominant_column(model, layout)
-    judged, humps = layout.groups(ONE_HUMP)
-    if judged >= 2 and layout.groups(CLEAR_GAP)[1] == 1:
+    judged, humps = layout.groups(layout.joined)
+    if judged >= 2 and layout.groups(layout.touching)[1] == 1:
         if not beats_shuffled(layout.points, hard, rng):
             yield (
                 "The data clusters no better than a copy with each column shuffled, so these "
@@ -82,6 +82,6 @@ def _dominant_column(model: Model, layout: Layout) -> Iterator[str]:
     if overall[top] > 0.9 * overall.sum() and inside[top] > 0.8 * inside.sum():
         share = np.floor(1000 * overall[top] / overall.sum()) / 1000
         yield (
-            f"Column {model.features[top]!r} dominates: it holds {share:.1%} of the variance, so the "
-            "other columns hardly count. Set standardize to true or 'auto', or put it in logCols."
+            f"Column {model.features[top]!r} dominates: it holds {share:.1%} of the variance, so "
+            "the others hardly count. Set standardize to true or 'auto', or put it in logCols."
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from spark_fcm.core.sums import State
 from spark_fcm.core.variant import Variant
 
 _TRIAL = Stop(1e-4)
+_RESTART_CELLS = 400_000  # rows × clusters over all starts: about a tenth of a second
 
 
 @dataclass(frozen=True)
@@ -47,13 +49,16 @@ def hard_starts(problem: Problem) -> list[State]:
         centers, _ = lloyd(problem.embed_centers(settings.initial_centers), seeds, rng, most=40)
         return [variant.geometry.start(centers, seeds)]
     placing = partial(place, k=settings.k, rng=rng, mode=settings.init_mode)
-    found = [
-        s for _ in range(settings.num_restarts) for s in variant.geometry.starts(seeds, placing)
-    ]
-    costs = np.array([variant.plain(1.0).sums(state, seeds)["J"] for state in found])
-    order = np.argsort(costs, kind="stable")
-    differs = np.append(True, costs[order][1:] > costs[order][:-1] * (1 + 1e-4))
-    return [found[index] for index in order[differs]]
+    found: list[tuple[float, State]] = []
+    affordable = int(np.clip(_RESTART_CELLS // (len(seeds) * settings.k), 2, 12))
+    for done in range(1, (settings.num_restarts or affordable) + 1):
+        for state in variant.geometry.starts(seeds, placing):
+            found.append((variant.plain(1.0).sums(state, seeds)["J"], state))
+        found.sort(key=lambda start: start[0])
+        differs = [True, *(b > a * (1 + 1e-4) for (a, _), (b, _) in pairwise(found))]
+        if not settings.num_restarts and done == 2 and not all(differs[:2]):  # the two agree
+            break
+    return [state for _, state in compress(found, differs)][: settings.num_restarts or 3]
 
 
 def drafts(problem: Problem, starts: list[State] | None = None) -> Iterator[Draft]:

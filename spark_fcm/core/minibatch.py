@@ -50,5 +50,5 @@ class Agreement:
         if earlier is None:
             return False
         earlier_cost = variant.sums({"centers": variant.embed(Rows(earlier)).z}, points)["J"]
-        # Centres fitted to a sample of n rows flatter it by about k/n, and others miss it by as much.
+        # Centres fitted to n sampled rows flatter them by about k/n, and others miss by as much.
         return bool(earlier_cost <= cost * (1 + _REGRET + 2 * min(k / len(points), _REGRET)))

@@ -10,10 +10,28 @@ from spark_fcm.core.variant import K_MEANS
 
 def place(points: Points, k: int, rng: np.random.Generator, mode: str = "fcm++") -> Array:
     """k centres of a hard clustering of the points."""
-    centers, cost = lloyd(SEEDERS[mode](points, k, rng), points, rng)
-    if mode == "fcm++":
-        centers = _relocate(centers, cost, points, rng)
+    # k centres span fewer than k directions. The others cost time, and their noise adds minima.
+    directions = k + 24
+    if points.z.shape[1] > 2 * directions:
+        mean, axes = _principal_axes(points, directions, rng)
+        projected = Points.of(points.z @ axes - mean @ axes, points.w)
+        centers = mean + place(projected, k, rng, mode) @ axes.T
+    else:
+        centers, cost = lloyd(SEEDERS[mode](points, k, rng), points, rng)
+        if mode == "fcm++":
+            centers = _relocate(centers, cost, points, rng)
     return lloyd(centers, points, rng, tol=1e-4, most=40)[0]
+
+
+def _principal_axes(points: Points, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """The mean, and (p, count) orthonormal axes that hold most of the spread, by power steps."""
+    shares = points.weights / points.weights.sum()
+    mean = shares @ points.z
+    axes = rng.standard_normal((len(mean), count))
+    for _ in range(3):
+        along = points.z @ axes - mean @ axes
+        axes = np.linalg.qr(points.z.T @ (shares[:, None] * along))[0]
+    return mean, axes
 
 
 def lloyd(

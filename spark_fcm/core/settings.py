@@ -120,7 +120,11 @@ class Settings(Declared):
     initial_centers: list[list[float]] | None = setting(
         None, kinds.MATRIX, "Centres to start from, in the input's units. They keep their order."
     )
-    num_restarts: int = setting(2, whole(1, 1000), "Starts to try; the one with the best J wins.")
+    num_restarts: int | None = setting(
+        None,
+        whole(1, 1000),
+        "Starts to try; the best J wins. By default 2, or up to 12 cheap ones if those differ.",
+    )
     seed: int = setting(0, whole(), "Seed of every random choice.")
     standardize: bool | str = setting(
         False,

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from spark_fcm.core.points import Points, winners
+from spark_fcm.core.points import Points, center_gaps, winners
 from spark_fcm.core.relocation import lloyd
 from spark_fcm.core.rows import Array
 from spark_fcm.core.seeding import fcm_plus_plus
 
 # The distance between two clusters over their spread along the line that joins them. Halves of one
 # Gaussian have 2.7, and slices of an even density 3.5.
-ONE_HUMP = 3.0
-CLEAR_GAP = 4.2
+_ONE_HUMP = 3.0
+_CLEAR_GAP = 4.2
 
 
 def even_rows(points: Points, size: int) -> Points:
@@ -27,7 +27,7 @@ class Layout:
     def __init__(self, centers: Array, points: Points) -> None:
         k = len(centers)
         self.sizes, first, second = np.zeros(k), np.zeros((k, k)), np.zeros((k, k))
-        labels = []
+        labels, within = [], np.zeros(k)
         for tile in points.tiles(k):
             d = tile.distances(centers)
             labels.append(winners(d, nearest := d.min(axis=0)))
@@ -35,6 +35,7 @@ class Layout:
             d -= nearest  # linear along the line from the row's own centre to each other one
             d /= 1.0 if points.table[-1].max() == 0 else points.table[-1].max()
             self.sizes += member.sum(axis=1)
+            within += member @ nearest
             first += member @ d.T
             second += member @ np.square(d).T
         self.points = points.filled(centers, np.concatenate(labels))
@@ -43,13 +44,19 @@ class Layout:
         variance = np.maximum(second / np.maximum(self.sizes, 1)[:, None] - mean**2, 0)
         apart = (mean + mean.T) / np.sqrt((variance + variance.T) / 2 + 1e-300)
         # Among few rows with many features, chance alone opens a gap.
-        luck = np.sqrt(centers.shape[1] / np.maximum(self.sizes + self.sizes[:, None], 1))
-        self.apart = apart - np.minimum(luck, 1.5)
+        rows = np.maximum(self.sizes + self.sizes[:, None], 1)
+        luck = np.minimum(np.sqrt(centers.shape[1] / rows), 1.5)
+        # But a long pair, unlike a round one, may be two groups that few rows can't tell apart.
+        gaps = np.nan_to_num(center_gaps(centers), posinf=0)
+        between = gaps * np.outer(self.sizes, self.sizes) / rows
+        length = between / (between + within + within[:, None] + 1e-300)
+        self.touching = apart - luck < _CLEAR_GAP
+        self.joined = apart - luck + 12 * length / np.sqrt(rows) < _ONE_HUMP
 
-    def groups(self, least_gap: float) -> tuple[int, int]:
-        """How many clusters have enough rows to judge, and how many groups they chain into."""
+    def groups(self, pairs: Array) -> tuple[int, int]:
+        """How many clusters have enough rows to judge, and how many groups `pairs` chain."""
         judged = self.sizes >= 10
-        linked = self.apart[np.ix_(judged, judged)] < least_gap
+        linked = pairs[np.ix_(judged, judged)]
         group = np.arange(len(linked))
         for one, other in np.argwhere(np.triu(linked, 1)):
             group[group == group[other]] = group[one]
