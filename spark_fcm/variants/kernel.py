@@ -12,13 +12,14 @@ import numpy as np
 
 from spark_fcm.core.feature_map import FeatureMap
 from spark_fcm.core.points import Points, center_gaps
-from spark_fcm.core.relocation import lloyd
+from spark_fcm.core.relocation import lloyd, place, two_nearest
 from spark_fcm.core.rows import Array, Rows
 from spark_fcm.core.seeding import fcm_plus_plus
+from spark_fcm.core.settings import MAX_LANDMARKS
 from spark_fcm.core.variant import K_MEANS
 from spark_fcm.variants.subsample import fullest, quantile, subsample
 
-MOST_LANDMARKS = 2000
+_WIDTHS = (1.0, 0.75, 0.58, 0.45)  # σ, in median distances between neighbouring landmarks
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Kernel(FeatureMap, tag="kernel"):
     learns: ClassVar[bool] = True
 
     def learn(self, sample: Rows, features: list[str], k: int, rng: np.random.Generator) -> Self:
-        count = self.count or min(max(200, 10 * k), MOST_LANDMARKS)
+        count = self.count or min(max(200, 10 * k), MAX_LANDMARKS)
         # A row with a missing cell may fit several shapes, and would link them.
         rows = sample[fullest(np.isnan(sample.x).sum(axis=1), k)]
         rows = subsample(rows, max(8192, 10 * count), rng)
@@ -46,19 +47,19 @@ class Kernel(FeatureMap, tag="kernel"):
         landmarks = _landmarks(points, max(min(count, most), k), k, rng)
         spacing = np.sqrt(np.median(center_gaps(landmarks).min(axis=0))) or 1.0
         farthest = quantile(K_MEANS.costs({"centers": landmarks}, points), points.weights, 0.99)
-        kernel = replace(
-            self,
-            bandwidth=float(self.bandwidth or 0.75 * spacing),
-            landmarks=landmarks,
-            reach=float(4 * max(farthest, spacing**2)),
-        )
-        links = np.zeros((len(landmarks), len(landmarks)))
-        for tile, affinity, _ in kernel._affinities(points):
-            affinity /= affinity.sum(axis=0)
-            links += tile.weighted(affinity) @ affinity.T
-        root = np.sqrt(links.sum(axis=0))
-        leading = np.linalg.eigh(links / root / root[:, None])[1][:, : -k - 1 : -1]
-        return replace(kernel, components=np.ascontiguousarray(leading.T / root * root.max()))
+        kernel = replace(self, landmarks=landmarks, reach=float(4 * max(farthest, spacing**2)))
+        if self.bandwidth:
+            return kernel._fitted(self.bandwidth, points, k)[0]
+        # A wide kernel bridges narrow gaps, and a narrow one breaks sparse shapes into pieces.
+        # The widest judges them all: a true gap shows at any width, and a chance one does not.
+        tries = (kernel._fitted(float(width * spacing), points, k) for width in _WIDTHS)
+        best, links = next(tries)
+        least, smallest = _cut(best.components, links, rng)
+        for narrower, _ in tries:
+            cut, share = _cut(narrower.components, links, rng)
+            if cut < least - 1e-6 and share >= min(smallest / 2, 0.25 / k):  # and no splinter
+                best, least = narrower, cut
+        return best
 
     def apply(self, x: Array) -> Array:
         parts = []
@@ -74,6 +75,18 @@ class Kernel(FeatureMap, tag="kernel"):
     def details(self) -> dict[str, Any]:
         return {"bandwidth": self.bandwidth, "num_landmarks": len(self.landmarks)}
 
+    def _fitted(self, bandwidth: float, points: Points, k: int) -> tuple[Self, Array]:
+        """The map at this bandwidth, and the weight of rows that each two landmarks share."""
+        kernel = replace(self, bandwidth=bandwidth)
+        links = np.zeros((len(self.landmarks), len(self.landmarks)))
+        for tile, affinity, _ in kernel._affinities(points):
+            affinity /= affinity.sum(axis=0)
+            links += tile.weighted(affinity) @ affinity.T
+        root = np.sqrt(links.sum(axis=0))
+        leading = np.linalg.eigh(links / root / root[:, None])[1][:, : -k - 1 : -1]
+        components = np.ascontiguousarray(leading.T / root * root.max())
+        return replace(kernel, components=components), links
+
     def _affinities(self, points: Points) -> Iterator[tuple[Points, Array, Array]]:
         """For each tile, exp(−D/2σ²) over each row's largest, and its D to the nearest landmark."""
         for tile in points.tiles(len(self.landmarks)):
@@ -83,6 +96,16 @@ class Kernel(FeatureMap, tag="kernel"):
             d *= -0.5 / (self.bandwidth or 1.0) ** 2
             np.maximum(d, -100, out=d)  # exp and BLAS are many times slower near underflow
             yield tile, np.exp(d, out=d), nearest
+
+
+def _cut(components: Array, links: Array, rng: np.random.Generator) -> tuple[float, float]:
+    """Cluster the landmarks. Gives Σ each cluster's share of outer links, and the least's size."""
+    k, degree = len(components), links.sum(axis=0)
+    length = np.maximum(np.linalg.norm(components, axis=0), 1e-100)
+    landmarks = Points.of((components / length).T, degree)
+    member = two_nearest(place(landmarks, k, rng), landmarks)[0] == np.arange(k)[:, None]
+    inner, sizes = (member @ links * member).sum(axis=1), np.maximum(member @ degree, 1e-300)
+    return float(k - (inner / sizes).sum()), float(sizes.min() / sizes.sum())
 
 
 def _landmarks(points: Points, count: int, least: int, rng: np.random.Generator) -> Array:
