@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from spark_fcm.core.codec import Stored
 from spark_fcm.core.points import Points
-from spark_fcm.core.rows import Array
+from spark_fcm.core.rows import Array, Rows
 from spark_fcm.core.sums import State
 
 
@@ -64,8 +64,14 @@ class Fuzzy(Stored, tag="fuzzy"):
 
     m: float = 2.0
 
-    descends: ClassVar[bool] = True
-    """Whether J never rises under the plain update, so that a rise shows a bad step."""
+    @property
+    def descends(self) -> bool:
+        """Whether J never rises under the plain update, so that a rise shows a bad step."""
+        return True
+
+    def ordinary(self, sample: Rows) -> Array | None:
+        """Which rows the scaling and the feature map are learnt from, or None for all."""
+        return None
 
     def trusted(self, sample: Points, k: int, rng: np.random.Generator) -> Points:
         """The part of the sample on which centres are seeded and m is chosen."""

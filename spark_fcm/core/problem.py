@@ -10,6 +10,7 @@ from spark_fcm.core.dataset import Dataset
 from spark_fcm.core.descent import Stop
 from spark_fcm.core.errors import DataError, SettingsError, listing
 from spark_fcm.core.model import Model
+from spark_fcm.core.moments import measure
 from spark_fcm.core.points import Points
 from spark_fcm.core.rows import Array, Rows, generator
 from spark_fcm.core.sampling import distinct_rows, thin
@@ -34,13 +35,13 @@ class Problem:
     def of(data: Dataset, settings: Settings, variant: Variant) -> "Problem":
         """Choose the scaling and learn the feature map."""
         sample = _distinct_sample(data, settings.k)
-        scaler, reason = _choose_scaler(data.survey, sample, settings, variant)
-        scaled = Rows(scaler.apply(sample.x), sample.w)
+        survey, ordinary = _without_outliers(data.survey, sample, settings, variant)
+        scaler, reason = _choose_scaler(survey, ordinary, settings, variant)
+        scaled = Rows(scaler.apply(ordinary.x), ordinary.w)
         rng = generator(settings.seed, 1)
         learnt = variant.map.learn(scaled, data.survey.features, settings.k, rng)
         variant = replace(variant, scaler=scaler, map=learnt)
-        points = Points.of(learnt.apply(scaled.x), sample.w)
-        return Problem(data, settings, variant, sample, points, reason)
+        return Problem(data, settings, variant, sample, variant.embed(sample), reason)
 
     @staticmethod
     def continuing(data: Dataset, settings: Settings, variant: Variant, reason: str) -> "Problem":
@@ -115,6 +116,18 @@ def _distinct_sample(data: Dataset, k: int) -> Rows:
     if len(sample) < k:
         raise DataError(f"k is {k:,}, but the input has only {len(sample):,} distinct rows.")
     return sample
+
+
+def _without_outliers(
+    survey: Survey, sample: Rows, settings: Settings, variant: Variant
+) -> tuple[Survey, Rows]:
+    """The survey and the sample of the rows that the membership rule finds ordinary."""
+    x = signed_log(sample.x, positions(survey.features, settings.log_cols or [], "logCols"))
+    kept = variant.rule.ordinary(Rows(x, sample.w))
+    if kept is None or kept.sum() < settings.k:
+        return survey, sample
+    moments, _ = measure(x[kept], sample.weights[kept], has_gaps=True)
+    return replace(survey, moments=moments), sample[kept]
 
 
 def _choose_scaler(

@@ -6,14 +6,16 @@ real clusters, given that the row is no noise: they add up to 1, and Davé's are
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from spark_fcm.core.membership import Assignment, Fuzzy, fuzzy_memberships
 from spark_fcm.core.points import Points
-from spark_fcm.core.rows import Array
+from spark_fcm.core.relocation import two_nearest
+from spark_fcm.core.rows import Array, Rows
 from spark_fcm.core.seeding import draw
+from spark_fcm.core.structure import Layout, even_rows
 from spark_fcm.core.sums import State
 from spark_fcm.core.variant import K_MEANS
 from spark_fcm.variants.subsample import quantile
@@ -21,6 +23,12 @@ from spark_fcm.variants.subsample import quantile
 _REACH = 4.0  # the automatic δ, in median distances from a row to its nearest centre
 _STARTS = 3
 _CANDIDATES = 16
+_FENCE = 4.0  # from a column's median, in spans of its middle 80%: ten standard deviations
+
+
+class _Clustering(NamedTuple):
+    centers: Array
+    costs: Array  # each row's D to the nearest centre
 
 
 @dataclass(frozen=True)
@@ -29,14 +37,33 @@ class Noise(Fuzzy, tag="noise"):
 
     distance: float | None = None
 
+    def ordinary(self, sample: Rows) -> Array | None:
+        """Without the rows that are far out in some column, which would pass for its spread."""
+        reach = np.cumsum(sample.weights)
+        even = sample.x[reach.searchsorted((np.arange(1024) + 0.5) / 1024 * reach[-1])]
+        seen = np.flatnonzero(~np.isnan(even).all(axis=0))
+        low, middle, high = np.nanquantile(even[:, seen], [0.1, 0.5, 0.9], axis=0)
+        farthest = np.zeros(len(sample))
+        for column, center, span in zip(seen, middle, high - low, strict=True):
+            if span > 0:
+                np.fmax(farthest, abs(sample.x[:, column] - center) / span, out=farthest)
+        inside = farthest <= max(_FENCE, quantile(farthest, sample.weights, 0.9))
+        return None if inside.all() else inside
+
     def trusted(self, sample: Points, k: int, rng: np.random.Generator) -> Points:
         """The rows within δ of a hard clustering in which no row costs more than δ²."""
-        nearest = _capped_k_means(sample, k, rng, None)
-        cap = self._reach(nearest, sample) ** 2
-        tries = [nearest, *(_capped_k_means(sample, k, rng, cap) for _ in range(_STARTS))]
-        nearest = min(tries, key=lambda costs: sample.total(np.minimum(costs, cap)))
-        inside = nearest <= self._reach(nearest, sample) ** 2
-        return sample[inside] if inside.sum() >= k else sample
+        first = _capped_k_means(sample, k, rng, None)
+        cap = self._reach(first.costs, sample) ** 2
+        tries = [first, *(_capped_k_means(sample, k, rng, cap) for _ in range(_STARTS))]
+        best = min(tries, key=lambda found: sample.total(np.minimum(found.costs, cap)))
+        # Under that cap, slicing a large cluster can pay better than covering a small one.
+        for wider in (4 * cap, 16 * cap, 64 * cap):
+            if (groups := self._groups(best, sample)) == k:
+                break
+            found = _capped_k_means(sample, k, rng, wider)
+            if self._compact(found, sample) and self._groups(found, sample) > groups:
+                best = found
+        return self._inside(best, sample)
 
     def calibrate(
         self, state: State, sample: Points, distances: Callable[[Points], Array]
@@ -62,6 +89,22 @@ class Noise(Fuzzy, tag="noise"):
         noise = np.full_like(cost, (self.distance or np.inf) ** 2)
         return fuzzy_memberships(np.stack([cost, noise]), self.m)
 
+    def _inside(self, found: _Clustering, sample: Points) -> Points:
+        inside = found.costs <= self._reach(found.costs, sample) ** 2
+        return sample[inside] if inside.sum() >= len(found.centers) else sample
+
+    def _compact(self, found: _Clustering, sample: Points) -> bool:
+        """Whether each centre has more weight within δ than from there to 2δ, unlike in scatter."""
+        ratio = found.costs / self._reach(found.costs, sample) ** 2
+        votes = sample.weighted(2.0 * (ratio <= 1) - (ratio <= 4))
+        return bool((np.bincount(two_nearest(found.centers, sample)[0], votes) > 0).all())
+
+    def _groups(self, found: _Clustering, sample: Points) -> int:
+        """How many clusters there are, if slices of one count as one."""
+        rows = even_rows(self._inside(found, sample), max(4096, 30 * len(found.centers)))
+        layout = Layout(found.centers, rows)
+        return layout.groups(layout.joined)[1]
+
     def _reach(self, nearest: Array, points: Points) -> float:
         """δ as set, or from each row's D to its nearest centre."""
         if self.distance is not None:
@@ -75,8 +118,10 @@ def _usual(costs: Array, points: Points, share: float) -> float:
     return quantile(costs[off], points.weights[off], share) if off.any() else 1.0
 
 
-def _capped_k_means(points: Points, k: int, rng: np.random.Generator, cap: float | None) -> Array:
-    """Each row's D to the nearest of k centres, which rows that cost over `cap` don't attract.
+def _capped_k_means(
+    points: Points, k: int, rng: np.random.Generator, cap: float | None
+) -> _Clustering:
+    """k centres, which rows that cost over `cap` don't attract.
 
     Without a cap, the costliest fifth of the rows are capped at every step.
     """
@@ -95,4 +140,4 @@ def _capped_k_means(points: Points, k: int, rng: np.random.Generator, cap: float
         if len(near):
             state = K_MEANS.geometry.update(state, K_MEANS.sums(state, near))
             nearest = K_MEANS.costs(state, points)
-    return nearest
+    return _Clustering(state["centers"], nearest)

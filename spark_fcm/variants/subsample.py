@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from spark_fcm.core.moments import measure
 from spark_fcm.core.rows import Array, Rows
 from spark_fcm.core.sampling import thin
 
@@ -19,13 +20,8 @@ def fullest(missing: Array, least: int) -> Array:
 
 def moments(rows: Rows) -> tuple[Array, Array]:
     """Each column's weighted mean and variance, over its observed cells."""
-    seen = ~np.isnan(rows.x)
-    weight = np.maximum(rows.weights @ seen, np.finfo(float).tiny)
-    # From a column's first value, so that a constant column has a variance of exactly 0.
-    first = np.nan_to_num(rows.x[seen.argmax(axis=0), np.arange(seen.shape[1])])
-    shifted = np.where(seen, rows.x - first, 0.0)
-    mean = rows.weights @ shifted / weight
-    return first + mean, rows.weights @ np.where(seen, shifted - mean, 0.0) ** 2 / weight
+    measured = measure(rows.x, rows.weights, has_gaps=True)[0]
+    return measured.mean, measured.variance
 
 
 def quantile(values: Array, weights: Array, share: float) -> float:

@@ -1,7 +1,6 @@
 """Suppressed FCM (Fan, Zhen and Xie 2003): the winner takes a share of the other memberships."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -17,7 +16,9 @@ class Suppressed(Fuzzy, tag="suppressed"):
 
     share: float = 0.0
 
-    descends: ClassVar[bool] = False
+    @property
+    def descends(self) -> bool:
+        return self.share == 1  # that is k-means; in between, no objective is being minimised
 
     def assign(self, d: Array, state: State) -> Assignment:
         u, pull, _ = fuzzy_memberships(d, self.m)
