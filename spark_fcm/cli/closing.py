@@ -68,9 +68,9 @@ def drift_in_words(drift: Mapping[str, Any]) -> str:
     changes = drift["changes"]
     moved = max(drift["clusters"], key=lambda cluster: cluster["center_shift"])
     return (
-        f"Drift is {drift['drift']:.3f}: the cost per row changed by {changes['cost']:+.1%}, "
-        f"the clusters' shares by {changes['shares']:.1%} of the rows, and centre "
-        f"{moved['cluster']} by {changes['centers']:.1%} of the way to its nearest neighbour."
+        f"Drift is {drift['drift']:.3f}, the largest of three changes: the cost per row, "
+        f"{changes['cost']:+z.1%}; the clusters' shares, {changes['shares']:.1%} of the rows; and "
+        f"centre {moved['cluster']}, {changes['centers']:.1%} of the way to its nearest neighbour."
     )
 
 
@@ -88,6 +88,9 @@ def show_ending(summary: Mapping[str, Any], drift: Mapping | None, written: list
             _paragraph(f"{counts[kind]:,} of the rows {meaning}.")
     for reason in summary.get("choices", {}).values():
         _paragraph(in_job_terms(reason))
+    for name, value in summary.get("details", {}).items():
+        figures = ", ".join(f"{one:.4g}" for one in (value if isinstance(value, list) else [value]))
+        _paragraph(f"{name.replace('_', ' ').capitalize()}: {figures}.")
     if drift:
         _paragraph(drift_in_words(drift))
     for warning in summary["warnings"]:

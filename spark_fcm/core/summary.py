@@ -44,6 +44,6 @@ class Summary(Stored, Tabular, tag="summary"):
         """The fit's single figures, its choices and its warnings."""
         facts = [item for item in self.to_dict().items() if not isinstance(item[1], list | dict)]
         facts += [(f"{kind} rows", count) for kind, count in self.row_counts.items() if count]
-        facts += self.indices.items()
+        facts += [*self.details.items(), *self.indices.items()]
         facts += [(f"choice of {name}", reason) for name, reason in self.choices.items()]
         return Table(["fact", "value"], [*(("warning", text) for text in self.warnings), *facts])

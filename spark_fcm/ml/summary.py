@@ -19,10 +19,11 @@ class FuzzyCMeansSummary(Tabular):
     def __getattr__(self, name: str) -> Any:
         if name == "_summary":  # while being copied or unpickled
             raise AttributeError(name)
-        return getattr(self._summary, _NAMES.get(name, name))
+        learnt = {camel_case(key): value for key, value in self._summary.details.items()}
+        return learnt[name] if name in learnt else getattr(self._summary, _NAMES.get(name, name))
 
     def __dir__(self) -> list[str]:
-        return [*_NAMES, "to_dict", "toPandas"]
+        return [*_NAMES, *map(camel_case, self._summary.details), "to_dict", "toPandas"]
 
     def to_table(self) -> Table:
         return self._summary.to_table()
