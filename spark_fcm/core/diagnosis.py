@@ -11,7 +11,7 @@ from spark_fcm.core.model import Model
 from spark_fcm.core.problem import Problem
 from spark_fcm.core.relocation import lloyd
 from spark_fcm.core.rows import generator
-from spark_fcm.core.structure import Layout, beats_shuffled, even_rows
+from spark_fcm.core.structure import CLEAR_GAP, ONE_HUMP, Layout, beats_shuffled, even_rows
 
 _HANDFUL = 5
 
@@ -58,8 +58,8 @@ def _structure(model: Model, problem: Problem) -> Iterator[str]:
         )
     if type(model.variant.map) is FeatureMap:
         yield from _dominant_column(model, layout)
-    judged, humps = layout.groups(layout.joined)
-    if judged >= 2 and layout.groups(layout.touching)[1] == 1:
+    judged, humps = layout.groups(ONE_HUMP - layout.doubt)
+    if judged >= 2 and layout.groups(CLEAR_GAP)[1] == 1:
         if not beats_shuffled(layout.points, hard, rng):
             yield (
                 "The data clusters no better than a copy with each column shuffled, so these "

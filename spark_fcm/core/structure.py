@@ -9,8 +9,8 @@ from spark_fcm.core.seeding import fcm_plus_plus
 
 # The distance between two clusters over their spread along the line that joins them. Halves of one
 # Gaussian have 2.7, and slices of an even density 3.5.
-_ONE_HUMP = 3.0
-_CLEAR_GAP = 4.2
+ONE_HUMP = 3.0
+CLEAR_GAP = 4.2
 
 
 def even_rows(points: Points, size: int) -> Points:
@@ -45,18 +45,17 @@ class Layout:
         apart = (mean + mean.T) / np.sqrt((variance + variance.T) / 2 + 1e-300)
         # Among few rows with many features, chance alone opens a gap.
         rows = np.maximum(self.sizes + self.sizes[:, None], 1)
-        luck = np.minimum(np.sqrt(centers.shape[1] / rows), 1.5)
+        self.apart = apart - np.minimum(np.sqrt(centers.shape[1] / rows), 1.5)
         # But a long pair, unlike a round one, may be two groups that few rows can't tell apart.
         gaps = np.nan_to_num(center_gaps(centers), posinf=0)
         between = gaps * np.outer(self.sizes, self.sizes) / rows
         length = between / (between + within + within[:, None] + 1e-300)
-        self.touching = apart - luck < _CLEAR_GAP
-        self.joined = apart - luck + 12 * length / np.sqrt(rows) < _ONE_HUMP
+        self.doubt = 12 * length / np.sqrt(rows)
 
-    def groups(self, pairs: Array) -> tuple[int, int]:
-        """How many clusters have enough rows to judge, and how many groups `pairs` chain."""
+    def groups(self, least_gap: float | Array) -> tuple[int, int]:
+        """How many clusters have enough rows to judge, and how many groups they chain into."""
         judged = self.sizes >= 10
-        linked = pairs[np.ix_(judged, judged)]
+        linked = (self.apart < least_gap)[np.ix_(judged, judged)]
         group = np.arange(len(linked))
         for one, other in np.argwhere(np.triu(linked, 1)):
             group[group == group[other]] = group[one]
