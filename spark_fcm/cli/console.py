@@ -12,7 +12,7 @@ import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from spark_fcm.core.secrets import redact
+from spark_fcm.core.secrets import MASK, is_secret, redact
 
 log = logging.getLogger("spark_fcm")
 
@@ -21,6 +21,7 @@ _CLEAR_LINE = "\r\x1b[K"
 _lock = threading.RLock()
 _flags: dict[str, str] = {}
 _secrets: set[str] = set()
+_uris: set[str] = set()
 _status: str | None = None
 
 
@@ -30,16 +31,25 @@ def call_by_flags(flags: Mapping[str, str]) -> None:
     _flags.update(featuresCol="--features", featuresCols="--features")
 
 
-def keep_secret(value: str) -> None:
-    """Hide a value wherever it turns up, as in the error of a database driver."""
-    if len(value) >= 4:  # a shorter one would blank out ordinary words
-        _secrets.add(value)
+def keep_secrets(settings: Mapping[str, object]) -> None:
+    """Hide the secrets of options and URIs wherever they turn up, as in a database's error."""
+    for name, value in settings.items():
+        if isinstance(value, Mapping):
+            keep_secrets(value)
+        elif isinstance(value, str) and is_secret(name) and len(value) >= 4:
+            _secrets.add(value)  # a shorter one would blank out ordinary words
+        elif isinstance(value, str) and "://" in value:
+            _uris.add(value)
 
 
 def without_secrets(text: str) -> str:
     for secret in sorted(_secrets, key=len, reverse=True):
-        text = text.replace(secret, "***")
-    return redact(text)
+        text = text.replace(secret, MASK)
+    return redact(text, " ".join(_uris))
+
+
+def without_secret_values(options: Mapping[str, str]) -> dict[str, str]:
+    return {key: MASK if is_secret(key) else without_secrets(text) for key, text in options.items()}
 
 
 def in_job_terms(message: str) -> str:
@@ -129,3 +139,4 @@ def attached() -> Iterator[None]:
         log.setLevel(level)
         log.propagate = propagate
         _secrets.clear()
+        _uris.clear()

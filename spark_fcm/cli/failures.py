@@ -4,6 +4,7 @@ import re
 from enum import IntEnum
 
 from spark_fcm.core.errors import DataError, ModelError, SettingsError
+from spark_fcm.spark.causes import root_cause
 
 
 class Exit(IntEnum):
@@ -33,7 +34,7 @@ _SPARKS = {
 }
 
 
-def explain(error: BaseException) -> tuple[Exit, str]:
+def explain(error: Exception) -> tuple[Exit, str]:
     for kind, code in _OURS.items():
         if isinstance(error, kind):
             return code, str(error)
@@ -49,9 +50,14 @@ def explain(error: BaseException) -> tuple[Exit, str]:
             return code, _sentence(found[1])
     if "OutOfMemoryError" in text:
         return Exit.FAILURE, "Spark ran out of memory. Raise spark.driver.memory or the executors'."
-    causes = re.findall(r"^(?:Caused by: |: )?([\w.$]+(?:Error|Exception): .+)", text, re.MULTILINE)
-    first_line = text.strip().partition("\n")[0]
-    return Exit.FAILURE, _sentence(causes[-1] if causes else first_line or type(error).__name__)
+    if scheme := re.search(r'No FileSystem for scheme:? "?([\w+.-]+)', text):
+        return Exit.USAGE, (
+            f"Spark has no file system for {scheme[1]}:// URIs. Check the spelling, or add its "
+            "connector with --conf spark.jars.packages=GROUP:NAME:VERSION."
+        )
+    in_worker = re.findall(r"^[\w.]+Error: .+", text, re.MULTILINE)
+    cause = in_worker[-1] if in_worker else root_cause(error)
+    return Exit.FAILURE, _sentence(cause or type(error).__name__)
 
 
 def _sentence(line: str) -> str:

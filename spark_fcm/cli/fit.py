@@ -1,7 +1,6 @@
 """spark-fcm fit"""
 
 import argparse
-import re
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +14,7 @@ from spark_fcm.cli.output.destination import open_destination
 from spark_fcm.cli.output.folder import MODEL, REPORT
 from spark_fcm.cli.output.layout import Layout
 from spark_fcm.cli.output.settings import OutputSettings
+from spark_fcm.cli.reporting import NameSettings, Report, ReportSettings
 from spark_fcm.cli.session import SparkSettings
 from spark_fcm.cli.tables import Choice, ReadSettings, Table, choose_features
 from spark_fcm.core import kinds
@@ -23,6 +23,7 @@ from spark_fcm.core.errors import SettingsError
 from spark_fcm.core.kinds import Kind
 from spark_fcm.core.selection import candidates
 from spark_fcm.core.settings import ColumnSettings, Declared, Settings, setting
+from spark_fcm.recipe import refuse_foreign
 
 if TYPE_CHECKING:
     from spark_fcm.ml.model import BaseModel
@@ -58,6 +59,8 @@ OPTIONS = Options(
         "the run": JobSettings,
         "output": OutputSettings,
         "columns": ColumnSettings,
+        "names": NameSettings,
+        "the report": ReportSettings,
         "reading the input": ReadSettings,
         "the algorithm": Settings,
         "Spark": SparkSettings,
@@ -87,11 +90,14 @@ def run(args: argparse.Namespace) -> int:
             destination.refuse_own_input(job.values["input"], table.frame)
             columns, choice = _choose_columns(job, table, settings, earlier)
             layout = Layout.of(table, output, columns, job.origin())
+            report = Report.of(table, choice, job.settings(ReportSettings))
             closing.show_notes(table.notes)
             closing.show_columns(choice)
-            frame = table.with_numbers([*choice.taken, *filter(None, [columns.weight_col])])
+            numbers = [*choice.taken, *filter(None, [columns.weight_col])]
+            frame = table.with_numbers(numbers)
 
             model, search = _fit(replace(settings, warm_start=earlier), columns, frame, ks)
+            model.setClusterNames(job.settings(NameSettings).cluster_names or {})
             summary = model.summary.to_dict()
             summary["warnings"] = [in_job_terms(warning) for warning in summary["warnings"]]
             if model.summary.estimated:
@@ -102,7 +108,11 @@ def run(args: argparse.Namespace) -> int:
             rows = layout.rows(model, frame)
             model.save(destination.staged_uri(MODEL))
             destination.write(rows)
-            written = destination.publish(rows, job.summary(model, summary), drift)
+            summary = job.summary(model, summary)
+            if job.settings(ReportSettings).report:
+                described = table.with_numbers([*numbers, *report.numbers])
+                destination.write_text(REPORT, report.page(model, described, summary))
+            written = destination.publish(rows, summary, drift)
 
         if search:
             closing.show_search(search)
@@ -114,6 +124,8 @@ def run(args: argparse.Namespace) -> int:
 def _plan(job: Job) -> tuple[Settings, range | None]:
     """The library's settings, and the values of k to choose from if there is a choice."""
     settings, own = job.settings(Settings), job.settings(FitSettings)
+    if "algorithm" in settings.given or not settings.warm_start:
+        refuse_foreign(settings, settings.algorithm)
     if job.settings(JobSettings).max_drift and not settings.warm_start:
         raise SettingsError("--max-drift needs --warm-start: the model to measure the drift from.")
     k = own.k

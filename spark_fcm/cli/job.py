@@ -22,8 +22,7 @@ from spark_fcm.cli.output.storage import has_scheme, located, storage_at
 from spark_fcm.cli.session import SparkSettings, spark_session
 from spark_fcm.core import kinds
 from spark_fcm.core.drift import Standing, measure
-from spark_fcm.core.errors import SettingsError
-from spark_fcm.core.secrets import MASK, is_secret
+from spark_fcm.core.errors import DataError, SettingsError
 from spark_fcm.core.settings import Declared, setting
 
 if TYPE_CHECKING:
@@ -50,10 +49,10 @@ class Job:
     def __init__(self, args: argparse.Namespace, options: Options, stack: ExitStack):
         self._args, self._options, self._stack = args, options, stack
         self.values = options.from_flags(args)
-        self._note_secrets()
+        console.keep_secrets({**self.values, "config": args.config})
         if args.config:
             self.values = merged(self._config(args.config), self.values)
-            self._note_secrets()
+            console.keep_secrets(self.values)
 
     def settings(self, group: type[Group]) -> Group:
         return self._options.group(group, self.values)
@@ -83,16 +82,19 @@ class Job:
         settings = self.settings(JobSettings)
         log.info("Reading %s", settings.input)
         table = read_table(self.spark, self.values["input"], self.settings(ReadSettings))
-        return table.where(settings.where) if settings.where else table
+        if not settings.where:
+            return table
+        return self._stack.enter_context(_filtered(table, settings.where))
 
     def origin(self) -> str:
         """Which rows are read, the same for every way to write the input's path."""
-        settings = self.settings(JobSettings)
-        return f"{located(self.spark, self.values['input'])} {settings.where or ''}"
+        place = console.without_secrets(located(self.spark, self.values["input"]))
+        return f"{place} {self.values.get('where') or ''}"  # a new password is no new origin
 
     def load_model(self, path: str) -> BaseModel:
         from spark_fcm.ml.family import load_model
 
+        _require_path(path, "A model")
         return load_model(path)
 
     def weight_column(self, table: Table, earlier: BaseModel | None) -> str | None:
@@ -104,10 +106,8 @@ class Job:
 
     def drift(self, earlier: BaseModel, now: Standing) -> dict[str, Any]:
         """Raises DriftError if it is above the limit."""
-        drift, limit = (
-            measure(Standing.of(earlier.fitted_), now),
-            self.settings(JobSettings).max_drift,
-        )
+        drift = measure(Standing.of(earlier.fitted_), now)
+        limit = self.settings(JobSettings).max_drift
         if limit is not None and drift["drift"] > limit:
             raise DriftError(
                 f"{drift_in_words(drift)} That is above --max-drift {limit:g}, "
@@ -117,10 +117,14 @@ class Job:
 
     def summary(self, model: BaseModel, found: dict[str, Any]) -> dict[str, Any]:
         """For summary.json. "settings" are the config keys that repeat the run."""
-        run = {"command": self._args.command, "model_id": model.id}
-        return run | found | {"settings": _without_secrets(self.values)}
+        run = {"command": self._args.command, "model_id": model.id, "names": model.clusterNames}
+        return run | found | {"settings": self.recorded_settings()}
+
+    def recorded_settings(self) -> dict[str, Any]:
+        return {name: _for_the_record(name, value) for name, value in self.values.items()}
 
     def _config(self, location: str) -> dict[str, Any]:
+        _require_path(location, "--config")
         remote = _is_remote_file(location)
         parent, _, name = location.rpartition("/")
         if remote and not (storage := storage_at(self.spark, f"{parent}/")).exists(name):
@@ -137,12 +141,6 @@ class Job:
             )
         return values
 
-    def _note_secrets(self) -> None:
-        for pairs in (value for value in self.values.values() if isinstance(value, dict)):
-            for key, value in pairs.items():
-                if is_secret(key) and value:
-                    console.keep_secret(value)
-
 
 @contextmanager
 def open_job(args: argparse.Namespace, options: Options) -> Iterator[Job]:
@@ -150,10 +148,28 @@ def open_job(args: argparse.Namespace, options: Options) -> Iterator[Job]:
         yield Job(args, options, stack)
 
 
-def _without_secrets(value: Any) -> Any:
+@contextmanager
+def _filtered(table: Table, condition: str) -> Iterator[Table]:
+    """A filter that nothing passes is looked for only after a failure: that costs a Spark job."""
+    passed = table.where(condition)
+    try:
+        yield passed
+    except DataError:
+        if passed.frame.isEmpty():
+            raise DataError(f"The input has no rows that pass --where {condition!r}.") from None
+        raise
+
+
+def _for_the_record(name: str, value: Any) -> Any:
     if isinstance(value, dict):
-        return {k: MASK if is_secret(k) else _without_secrets(v) for k, v in value.items()}
-    return console.without_secrets(value) if isinstance(value, str) else value
+        return console.without_secret_values(value)
+    is_place = isinstance(value, str) and name != "where"  # day_key = 7 is no secret
+    return console.without_secrets(value) if is_place else value
+
+
+def _require_path(location: str, what: str) -> None:
+    if location.startswith("table:"):
+        raise SettingsError(f"{what} is at a file or a URI, not in a table such as {location}.")
 
 
 def _local(location: str) -> str:

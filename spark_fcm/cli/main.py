@@ -18,6 +18,7 @@ from spark_fcm.core.errors import SettingsError, suggestion
 COMMANDS = {
     "fit": "Cluster a table. Writes the model, each row's memberships and a summary.",
     "predict": "Score a table with a saved model, and measure how far the data has drifted.",
+    "segment": "Segment an image, a volume or a folder of them. Writes labels, overlays and areas.",
 }
 
 
@@ -36,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             return int(finished.code or 0)
         except (Exception, KeyboardInterrupt) as error:
             # An interrupt in the middle of a call to Java comes out as some other error.
-            if received or isinstance(error, KeyboardInterrupt):
+            if isinstance(error, KeyboardInterrupt) or received:
                 console.error("Interrupted.")
                 return 128 + (received[0] if received else signal.SIGINT)
             code, message = explain(error)

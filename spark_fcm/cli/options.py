@@ -1,6 +1,7 @@
 """Flags and config keys, derived from groups of declared settings."""
 
 import argparse
+import re
 import tomllib
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -114,17 +115,28 @@ def _takes(option: Option, value: Any, giving: type) -> bool:
         return False
 
 
+def _placeholder(option: Option) -> str:
+    """What stands for a flag's value in the help."""
+    expects = option.kind.expects
+    if expects.startswith("'"):
+        return "|".join(re.findall("'(.+?)'", expects))
+    if example := re.search(r"\((\S+)\)$", expects):
+        return example[1]
+    if "number" in expects.split():
+        return "N" if "whole" in expects else "X"
+    return "MODEL" if option.kind is kinds.MODEL else option.name.split("_")[-1].upper()
+
+
 def _add_flag(section: Any, option: Option, default: Any) -> None:
     doc = option.doc.replace("%", "%%")
-    form: dict[str, Any] = {"metavar": option.name.split("_")[-1].upper()}
+    form: dict[str, Any] = {"metavar": _placeholder(option)}
     if _takes(option, {}, dict):
         form = {"action": "append", "metavar": "KEY=VALUE"}
     elif option.kind is kinds.BOOLEAN and option.default is not None:
         form = {"action": "store_const", "const": True}
     elif _takes(option, True, bool):
-        form = {"nargs": "?", "const": True, "metavar": "true|false"}
-    if option.kind.expects.startswith("'"):
-        doc += f" Takes {option.kind.expects}."
+        words = "true|false|auto" if _takes(option, "auto", str) else "true|false"
+        form = {"nargs": "?", "const": True, "metavar": words}
     if default is not None and default is not False:
         doc += f" Default: {default}."
     section.add_argument(flag(option.name), help=doc, **form)

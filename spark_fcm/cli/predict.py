@@ -10,6 +10,7 @@ from spark_fcm.cli.options import Options
 from spark_fcm.cli.output.destination import open_destination
 from spark_fcm.cli.output.layout import Layout
 from spark_fcm.cli.output.settings import OutputSettings
+from spark_fcm.cli.reporting import NameSettings
 from spark_fcm.cli.session import SparkSettings
 from spark_fcm.cli.tables import ReadSettings
 from spark_fcm.core import kinds
@@ -31,6 +32,7 @@ OPTIONS = Options(
         "the run": JobSettings,
         "output": OutputSettings,
         "columns (by default, as in the fit)": ColumnSettings,
+        "names": NameSettings,
         "reading the input": ReadSettings,
         "missing cells (by default, as in the fit)": Settings,
         "Spark": SparkSettings,
@@ -52,6 +54,7 @@ def run(args: argparse.Namespace) -> int:
 
         with open_destination(job.spark, output) as destination:
             model = job.load_model(path)
+            model.setClusterNames(job.settings(NameSettings).cluster_names or {})
             table = job.read()
             destination.refuse_own_input(source, table.frame)
 
@@ -73,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
                 name: fitted[name] for name in ("algorithm", "k", "m", "features", "centers")
             }
             summary |= {"rows": scored.rows, "sizes": scored.sizes, "objective": scored.cost}
-            summary |= {"warnings": [], "notes": table.notes}
+            summary |= {"row_counts": scored.row_counts, "warnings": [], "notes": table.notes}
 
             rows = layout.rows(model, frame)
             destination.write(rows)

@@ -6,8 +6,8 @@ from functools import reduce
 
 from pyspark.sql import DataFrame, SparkSession
 
-from spark_fcm.cli.output.settings import TRANSACTIONAL_FORMATS
 from spark_fcm.cli.output.rows import Rows
+from spark_fcm.cli.output.settings import PLAIN_FORMATS, TRANSACTIONAL_FORMATS
 from spark_fcm.core.errors import SettingsError
 from spark_fcm.spark.names import column
 
@@ -70,25 +70,28 @@ class CatalogTable:
             if exists and append:
                 self._insert(rows, overwrite)
             else:
-                self._replace(exists)
+                self._replace(exists, bool(rows.partitions))
         finally:
             self.spark.sql(f"DROP TABLE IF EXISTS {self._new}")
 
-    def _replace(self, exists: bool) -> None:
+    def _replace(self, exists: bool, partitioned: bool) -> None:
         self._mark(self._new)
         self.spark.sql(f"DROP TABLE IF EXISTS {self._old}")
         if exists:
             self._rename(self._table, self._old)
         self._rename(self._new, self._table)
+        if partitioned and self._provider() in PLAIN_FORMATS:
+            # Spark's in-memory catalog moves the files, but looks for each partition where it was.
+            self.spark.sql(f"MSCK REPAIR TABLE {self._table} SYNC PARTITIONS")
         self.spark.sql(f"DROP TABLE IF EXISTS {self._old}")
 
     def _insert(self, rows: Rows, overwrite: bool) -> None:
         there = self.spark.table(self._table)
         here = self.spark.table(self._new).select(*map(column, there.columns))
         replaced = _in_partitions_of(there, here, rows.partitions)
-        if not overwrite and not replaced.isEmpty():
+        if not replaced.isEmpty():
             replacing = _in_partitions_of(here, there, rows.partitions)
-            rows.check_repeat(f"A partition of table {self.name}", replaced, replacing)
+            rows.check_repeat(f"A partition of table {self.name}", replaced, replacing, overwrite)
         # As an option of the writer this is ignored by some versions, which then empty the table.
         mode = self.spark.conf.get(_OVERWRITE_MODE)
         self.spark.conf.set(_OVERWRITE_MODE, "dynamic")

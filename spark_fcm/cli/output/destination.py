@@ -54,6 +54,10 @@ class Destination:
         assert self.folder
         return self.folder.staged_uri(name)
 
+    def write_text(self, name: str, text: str) -> None:
+        assert self.folder
+        self.folder.write_text(name, text)
+
     def write(self, rows: Rows) -> None:
         log.info("Writing the memberships")
         if self.table:

@@ -15,8 +15,10 @@ from spark_fcm.core.errors import SettingsError
 def write_files(folder: Folder, rows: Rows, overwrite: bool) -> None:
     in_place = rows.format in TRANSACTIONAL_FORMATS
     uri = folder.storage.uri(MEMBERSHIPS) if in_place else folder.staged_uri(MEMBERSHIPS)
-    # The mode matters to a format that ignores the path, such as jdbc.
-    rows.writer().mode("overwrite" if overwrite else "errorifexists").save(uri)
+    # The mode matters where nothing is staged: in place, or if the format ignores the path, as
+    # jdbc does. What is there is ours only if the last run wrote it in just this way.
+    is_ours = folder.earlier.get("target") == rows.target()
+    rows.writer().mode("overwrite" if overwrite and is_ours else "errorifexists").save(uri)
     if rows.format in PLAIN_FORMATS and not folder.storage.exists(folder.staged(MEMBERSHIPS)):
         raise SettingsError(
             f"Spark and this process see different folders at {folder.storage.root}. "
@@ -43,11 +45,12 @@ def plan_append(folder: Folder, rows: Rows, overwrite: bool) -> Appending | None
 
     staged = folder.staged(MEMBERSHIPS)
     both = sorted(there.keys() & _partitions(folder, staged))
-    if both and not overwrite:
+    if both:
         rows.check_repeat(
             storage.uri(there[both[0]]) + (" or another partition" if both[1:] else ""),
             _read(rows, [storage.uri(there[name]) for name in both]),
             _read(rows, [storage.uri(f"{staged}/{name}") for name in both]),
+            overwrite,
         )
     kept = {path: f"{MEMBERSHIPS}/{name}" for name, path in there.items() if name not in both}
     return Appending(kept, [there[name] for name in both])

@@ -65,6 +65,10 @@ class Folder:
     def _foreign(self, name: str) -> str | None:
         if name not in self.earlier["entries"]:
             return name
+        if name != MODEL and "files" in self.earlier:  # images keep names of their own
+            present = {f"{name}/{file}" for file in self.storage.files(name)}
+            foreign = present.difference(self.earlier["files"])
+            return min((path for path in foreign if "/." not in path), default=None)
         ours = {MEMBERSHIPS: ("part-", "_", "."), MODEL: ("part-", "_", ".")}.get(name, "")
         for file in self.storage.files(name):
             if not posixpath.basename(file).startswith(ours):
@@ -118,8 +122,13 @@ class Folder:
             retired.remove(MEMBERSHIPS)
             marks = [name for name, folder in self.storage.names(MEMBERSHIPS).items() if not folder]
             retired += appending.replaced + [f"{MEMBERSHIPS}/{name}" for name in marks]
+        # The model is away for the shortest time, and a summary stands only beside a whole output.
+        rank = {SUMMARY: -1, MODEL: 1}
         out += [(path, f"{self.work}/old/{path}") for path in retired]
-        moves.replace(self.storage, self.work, out, [(self.staged(name), name) for name in written])
+        out.sort(key=lambda move: rank.get(move[0], 0))
+        into = [(self.staged(name), name) for name in written]
+        into.sort(key=lambda move: -rank.get(move[1], 0))
+        moves.replace(self.storage, self.work, out, into)
 
 
 @contextmanager

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_fcm.cli.console import without_secrets
 from spark_fcm.cli.options import flag
 from spark_fcm.cli.output.rows import BATCH, Rows
 from spark_fcm.cli.output.settings import OutputSettings
@@ -20,14 +19,11 @@ from spark_fcm.spark.names import column
 if TYPE_CHECKING:
     from spark_fcm.ml.model import BaseModel
 
-_INPUT_COLUMNS = ("features_col", "features_cols", "weight_col")
-
 
 @dataclass(frozen=True)
 class Layout:
     settings: OutputSettings
     carried: list[str]  # from the input
-    scores: dict[str, str]  # the model's output columns, by their settings
     partitions: list[str]
     batch: str
 
@@ -36,8 +32,7 @@ class Layout:
         table: Table, settings: OutputSettings, columns: ColumnSettings, origin: str
     ) -> "Layout":
         """`origin` says where the rows come from. It names a batch that the user has not named."""
-        outputs = (name for name in columns.options() if name not in _INPUT_COLUMNS)
-        scores = {name: getattr(columns, name) for name in outputs if getattr(columns, name)}
+        scores = columns.outputs
         added = scores | {"model_id_col": settings.model_id_col}
         partitions = [
             name if name in scores.values() else table.resolve(name)
@@ -59,13 +54,16 @@ class Layout:
                     f"Pick the input's columns with --keep{rename}."
                 )
             taken.add(name.lower())
-        return Layout(settings, carried, scores, partitions, _batch_name(origin))
+        return Layout(settings, carried, partitions, _batch_name(origin))
 
     def rows(self, model: "BaseModel", frame: DataFrame) -> Rows:
         settings = self.settings
         needed = dict.fromkeys([*self.carried, *model.getFeaturesCols()])
+        if settings.format == "csv" and model.getMembershipShape() == "array":
+            model = model.copy().setMembershipShape("columns")
         scored = model.transform(frame.select(*map(column, needed)))
-        columns = [column(name) for name in (*self.carried, *self.scores.values())]
+        scores = scored.columns[len(needed) :]
+        columns = [column(name) for name in (*self.carried, *scores)]
         if settings.model_id_col:
             columns.append(F.lit(model.id).alias(settings.model_id_col))
         if BATCH in self.partitions and BATCH not in self.carried:
@@ -73,20 +71,20 @@ class Layout:
         scored = scored.select(columns)
 
         format, options = settings.format, settings.output_options or {}
-        scores = list(self.scores.values())
         if format == "csv":
             from spark_fcm.cli.output.spreadsheet import CSV_OPTIONS, for_csv
 
-            membership = self.scores.get("membership_col", "")
-            scored = for_csv(scored, membership, model.summary.k, self.partitions)
-            scores += [f"{membership}_{j}" for j in range(model.summary.k)]
+            scored = for_csv(scored, self.partitions)
             options = CSV_OPTIONS | options
-        return Rows(scored, format, options, self.partitions, self.batch, scores)
+        is_named = bool(settings.batch or settings.partition_by)
+        model_id = settings.model_id_col
+        return Rows(
+            scored, format, options, self.partitions, self.batch, scores, model_id, is_named
+        )
 
 
 def _batch_name(origin: str) -> str:
     """Readable, safe in a path, and never mistaken for a number when it is read back."""
-    origin = without_secrets(origin)  # a new password makes no new batch
     words = re.findall(r"[A-Za-z0-9]+", origin.rpartition("/")[2])
     digest = hashlib.sha256(origin.encode()).hexdigest()[:10]
     return f"{'-'.join(words)[-40:]}_{digest}"

@@ -19,15 +19,13 @@ CSV_OPTIONS = {
 }
 
 
-def for_csv(frame: DataFrame, membership: str, k: int, partitions: list[str]) -> DataFrame:
-    """One column for each cluster, nested values as JSON, and an apostrophe before a formula."""
+def for_csv(frame: DataFrame, partitions: list[str]) -> DataFrame:
+    """Nested values as JSON, and an apostrophe before a formula."""
     columns = []
     for field in frame.schema:
         name, value = field.name, column(field.name)
         if name in partitions:  # these go into folder names, not cells
             columns.append(value)
-        elif name == membership:
-            columns += [value[j].alias(as_text(f"{name}_{j}")) for j in range(k)]
         else:
             columns.append(_cell(value, field.dataType).alias(as_text(name)))
     return frame.select(columns)
