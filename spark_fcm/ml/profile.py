@@ -27,8 +27,8 @@ def profile_of(
 ) -> Profile:
     if df.isStreaming:
         raise DataError("A profile needs a batch DataFrame. Only transform takes a streaming one.")
-    texts = list(_types(df, categories))
-    others = {name: kind for name, kind in _types(df, columns).items() if name not in texts}
+    texts = list(describable(df, categories))
+    others = {name: kind for name, kind in describable(df, columns).items() if name not in texts}
     texts += [name for name, kind in others.items() if not isinstance(kind, T.NumericType)]
     numbers = [name for name in others if name not in texts and name not in features.names]
     described = [column(name).cast("double") for name in numbers]
@@ -43,7 +43,7 @@ def profile_of(
         return Profile(model, merge(map_partitions(selected, summand), None, size), numbers, texts)
 
 
-def _types(df: DataFrame, names: Sequence[str]) -> dict[str, T.DataType]:
+def describable(df: DataFrame, names: Sequence[str]) -> dict[str, T.DataType]:
     schema = {field.name: field for field in df.schema}
     fields = [field_named(schema, name) for name in ([names] if isinstance(names, str) else names)]
     for field in fields:
