@@ -42,7 +42,8 @@ class FCM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseE
 
     `n_clusters` is k and `random_state` the seed. After `fit` it has `cluster_centers_` in the
     input's units, `labels_`, `m_`, `objective_`, `n_iter_` and `summary_`. NaN is a missing cell. A
-    row that can't be scored gets the label −1 and NaN memberships.
+    row that can't be scored gets the label −1 and NaN memberships. `warm_start` is True, to go on
+    from this estimator's last fit, or another fitted model, or the path of a saved one.
     """
 
     def __init__(
@@ -62,7 +63,7 @@ class FCM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseE
         random_state: int | np.random.RandomState | None = _DEFAULT.seed,
         standardize: bool | str = _DEFAULT.standardize,
         log_cols: list[str | int] | None = None,
-        warm_start: Any = None,
+        warm_start: Any = False,
         handle_invalid: str = _DEFAULT.handle_invalid,
         checkpoint_dir: str | None = None,
         distance_measure: str = _DEFAULT.distance_measure,
@@ -126,13 +127,14 @@ class FCM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseE
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.get_params()["handle_invalid"] != "error"
-        tags.input_tags.sparse = True
         return tags
 
     def _recipe(self) -> Recipe:
         values = {_RENAMED.get(name, name): value for name, value in self.get_params(False).items()}
         if not isinstance(values["seed"], int | np.integer):
             values["seed"] = check_random_state(values["seed"]).randint(2**31 - 1)
+        if isinstance(own := values["warm_start"], bool):
+            values["warm_start"] = self if own and hasattr(self, "fitted_") else None
         # A value counts as given where it differs from the default, which is all we can see.
         defaults = vars(_DEFAULT)
         given = {
@@ -157,11 +159,9 @@ class FCM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseE
             yield MemoryDataset(rows, list(names), Plan.of(recipe.settings), cpu_count()), x
 
     def _matrix(self, X: ArrayLike, reset: bool) -> Array:
-        x = validate_data(
-            self, X, reset=reset, accept_sparse=True, dtype=np.float64, ensure_all_finite=False
-        )
+        x = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
         check_width(x.shape[1])
-        return x.toarray() if hasattr(x, "toarray") else x
+        return x
 
     def _adopt(self, model: Model, x: Array) -> Self:
         self.fitted_, self.summary_ = model, model.summary

@@ -19,7 +19,7 @@ from spark_fcm.core.validity import HardClusters, tally_points
 from spark_fcm.core.variant import Variant
 
 log = logging.getLogger(__name__)
-_SMALL_SAMPLE = 4096  # too few rows to correct the silhouette with
+_SMALL_SAMPLE = 16_384  # too few rows to correct the silhouette to within 1e-4
 
 
 @dataclass(frozen=True)
