@@ -1,10 +1,11 @@
 """Partial sums from the partitions, merged in a tree.
 
 They travel as results, never through accumulators, so that a retried task counts once. On the way
-they are rows of one binary column: the pickled sums in chunks, each after its task and its number.
+they are rows of one binary column: the pickled sums in chunks, each after a header.
 """
 
 import math
+import os
 import pickle
 import struct
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +15,7 @@ import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import BinaryType, StructType
 
 from spark_fcm.core.sums import Sums, add, total
 from spark_fcm.spark.shipping import is_connect
@@ -21,8 +23,13 @@ from spark_fcm.spark.shipping import is_connect
 CHUNK = "chunk"
 MERGE_BYTES = 2**26  # what one node of the tree, the driver included, should have to hold
 _CHUNK_BYTES = 2**22  # Spark Connect limits the size of a row
-_HEADER = struct.Struct(">II")
-_UNKNOWN_TASKS = 256
+# The task, a random mark and the chunk's number. The mark parts the sums of lost cache blocks that
+# one coalesced task has computed again.
+_HEADER = struct.Struct(">I8sI")
+_SENDER = 12
+_SCHEMA = StructType().add(CHUNK, BinaryType())  # as text, Spark Connect would parse it remotely
+_FAN_IN = 64
+_MANY_TASKS = 4096  # assumed where their number is unknown
 
 Batches = Iterable[pa.RecordBatch]
 
@@ -33,13 +40,13 @@ def task_id() -> int:
 
 
 def chunks(sums: Sums) -> list[bytes]:
-    data = pickle.dumps(sums, protocol=5)
+    data, sender = pickle.dumps(sums, protocol=5), (task_id(), os.urandom(8))
     starts = enumerate(range(0, len(data), _CHUNK_BYTES))
-    return [_HEADER.pack(task_id(), n) + data[start : start + _CHUNK_BYTES] for n, start in starts]
+    return [_HEADER.pack(*sender, n) + data[start : start + _CHUNK_BYTES] for n, start in starts]
 
 
 def _assemble(ordered: Iterable[bytes]) -> Iterator[Sums]:
-    for _, pieces in groupby(ordered, key=lambda chunk: chunk[:4]):
+    for _, pieces in groupby(ordered, key=lambda chunk: chunk[:_SENDER]):
         yield pickle.loads(b"".join(memoryview(piece)[_HEADER.size :] for piece in pieces))
 
 
@@ -49,7 +56,7 @@ def map_partitions(frame: DataFrame, summand: Callable[[Batches], Sums]) -> Data
     def work(batches: Batches) -> Iterator[pa.RecordBatch]:
         yield pa.RecordBatch.from_arrays([pa.array(chunks(summand(batches)))], [CHUNK])
 
-    return frame.mapInArrow(work, f"{CHUNK} binary")
+    return frame.mapInArrow(work, _SCHEMA)
 
 
 def collect(partials: DataFrame) -> Sums:
@@ -59,20 +66,32 @@ def collect(partials: DataFrame) -> Sums:
 
 def merge(partials: DataFrame, tasks: int | None, size: int) -> Sums:
     """Merge the partials of `tasks` partitions, each of about `size` bytes."""
-    fan_in = min(max(MERGE_BYTES // size, 2), 64)
+    held = max(MERGE_BYTES // size, 2)
     if not is_connect(partials.sparkSession):
         rdd = partials.rdd.mapPartitions(lambda rows: _assemble(row[0] for row in rows))
-        depth = math.ceil(math.log(max(rdd.getNumPartitions(), 2), fan_in))
+        depth = math.ceil(math.log(max(rdd.getNumPartitions(), 2), min(held, _FAN_IN)))
         return rdd.treeAggregate({}, add, add, depth)
-    # Spark Connect has no RDDs, so the levels of the tree are shuffles of a DataFrame.
-    tasks = tasks or _UNKNOWN_TASKS
-    sender = F.substring(CHUNK, 1, 4)
-    while tasks > fan_in:
-        tasks = math.ceil(tasks / fan_in)
-        level = partials.repartition(tasks, sender)
-        level = level.sortWithinPartitions(F.substring(CHUNK, 1, _HEADER.size))
-        partials = map_partitions(level, _merge_level)
+    # Spark Connect has no RDDs, so the levels of the tree are shuffles of a DataFrame. Their tasks
+    # merge a stream, and only the driver holds all that it is sent.
+    if tasks is None and held < _MANY_TASKS:
+        partials = _level(partials, min(held, 4))
+    while tasks and tasks > held:
+        tasks = math.ceil(tasks / _FAN_IN)
+        partials = _level(partials, tasks)
     return collect(partials)
+
+
+def measure(partials: DataFrame) -> tuple[int, int]:
+    """How many partials there are, and their bytes in all."""
+    is_first = F.expr(f"substring({CHUNK}, {_SENDER + 1}, 4) = X'00000000'")
+    sizes = partials.select(is_first.alias("is_first"), F.length(CHUNK)).collect()
+    return sum(first for first, _ in sizes), sum(length for _, length in sizes)
+
+
+def _level(partials: DataFrame, tasks: int) -> DataFrame:
+    gathered = partials.repartition(tasks, F.substring(CHUNK, 1, 4))
+    ordered = gathered.sortWithinPartitions(F.substring(CHUNK, 1, _HEADER.size))
+    return map_partitions(ordered, _merge_level)
 
 
 def _merge_level(batches: Batches) -> Sums:

@@ -23,9 +23,9 @@ def result_size(summand: object) -> int:
 
 def scan(df: DataFrame, columns: Columns, summand: NamedSummand, size: int | None = None) -> Sums:
     with running_jobs(df.sparkSession):
-        partials = map_partitions(columns.select(df), partial(_sum_up, columns, summand))
+        partials = map_partitions(columns.select(df), partial(sum_up, columns, summand))
         return merge(partials, None, size or result_size(summand))
 
 
-def _sum_up(columns: Columns, summand: NamedSummand, batches: Batches) -> Sums:
+def sum_up(columns: Columns, summand: NamedSummand, batches: Batches) -> Sums:
     return summand(block for batch in batches for block in columns.blocks(batch.columns))

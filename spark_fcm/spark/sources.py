@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from spark_fcm.core.dataset import Summand
@@ -22,7 +22,7 @@ from spark_fcm.spark.columns import Columns
 from spark_fcm.spark.files import files_of
 from spark_fcm.spark.merging import CHUNK, Batches
 from spark_fcm.spark.packing import CANDIDATE_RATE, Packer, data_columns, unpack
-from spark_fcm.spark.scan import result_size, scan
+from spark_fcm.spark.scan import result_size, sum_up
 from spark_fcm.spark.shipping import is_connect
 
 log = logging.getLogger(__name__)
@@ -52,33 +52,38 @@ class Packed:
             spread = self.frame.repartition(wanted)
             return replace(self, frame=_kept(spread, keep) or spread, partitions=wanted)
         tasks = wanted or math.ceil(rows * (width + k * (2 + width / 16)) / _TASK_WORK)
-        spark = self.frame.sparkSession
-        if not wanted and not is_connect(spark):
-            cores = spark.sparkContext.defaultParallelism
-            tasks = min(tasks, cores * math.ceil(8 * rows * width / _TASK_BYTES / cores))
         tasks = min(tasks, self.partitions)
+        if not wanted and tasks > 2:
+            cores = _cores(self.frame.sparkSession)
+            tasks = min(tasks, cores * math.ceil(8 * rows * width / _TASK_BYTES / cores))
         return replace(self, frame=self.frame.coalesce(tasks), partitions=tasks)
 
 
 @dataclass(frozen=True)
 class Rereading:
-    """The input itself, read again for each pass."""
+    """The input's features, read again for each pass."""
 
     frame: DataFrame
+    partitions: int
     columns: Columns
     plan: Plan
     found: Sums
 
     def reduce(self, summand: Summand, width: int, size: int | None = None) -> Sums:
-        return scan(self.frame, self.columns, partial(_on_screened, summand, self.plan), size)
+        on_batches = partial(sum_up, self.columns, partial(_on_screened, summand, self.plan))
+        partials = merging.map_partitions(self.frame, on_batches)
+        return merging.merge(partials, self.partitions, size or result_size(summand))
 
     def __add__(self, other: "Rereading") -> "Rereading":
-        return replace(self, frame=self.frame.union(other.frame), found={})
+        partitions = self.partitions + other.partitions
+        return replace(self, frame=self.frame.union(other.frame), partitions=partitions, found={})
 
     def split(
         self, wanted: int | None, rows: int, width: int, k: int, keep: ExitStack
     ) -> "Rereading":
-        return self
+        if not wanted or wanted >= self.partitions:  # more tasks would cost a shuffle in each pass
+            return self
+        return replace(self, frame=self.frame.coalesce(wanted), partitions=wanted)
 
 
 def read(df: DataFrame, columns: Columns, plan: Plan, keep: ExitStack) -> Packed | Rereading:
@@ -86,23 +91,45 @@ def read(df: DataFrame, columns: Columns, plan: Plan, keep: ExitStack) -> Packed
     packed = _kept(Packer(columns, plan, uuid.uuid4().hex).frame(df), keep)
     if packed is None:
         log.info("Caching is refused here, so each pass reads the input again")
-        return Rereading(
-            df, columns, plan, scan(df, columns, partial(_survey, plan), _SURVEY_BYTES)
-        )
+        features = _pinned(columns.select(df), keep)
+        surveys = merging.map_partitions(features, partial(sum_up, columns, partial(_survey, plan)))
+        found = merging.merge(surveys, None, _SURVEY_BYTES)
+        return Rereading(features, found.pop("partitions", 1), columns, plan, found)
     # This job fills the cache with the input's own parallelism. Only later ones may coalesce.
     surveys = packed.where(F.col(CHUNK).isNotNull()).select(CHUNK)
-    sizes = surveys.select(F.substring(CHUNK, 1, 4), F.length(CHUNK)).collect()
-    partitions = max(len({bytes(task) for task, _ in sizes}), 1)
-    size = sum(length for _, length in sizes)
+    partitions, size = merging.measure(surveys)
     if size <= merging.MERGE_BYTES:
         found = merging.collect(surveys if partitions <= 64 else surveys.coalesce(64))
     else:
         found = merging.merge(surveys, partitions, size // partitions)
-    return Packed(packed.select(*data_columns(columns)), partitions, found)
+    return Packed(packed.select(*data_columns(columns)), max(partitions, 1), found)
+
+
+def _cores(spark: SparkSession) -> int:
+    if not is_connect(spark):
+        return spark.sparkContext.defaultParallelism
+    # Spark Connect does not tell, but splits a range into a partition for each.
+    last = spark.range(2**16).where(F.col("id") == 2**16 - 1).select(F.spark_partition_id())
+    return last.collect()[0][0] + 1
+
+
+def _pinned(frame: DataFrame, keep: ExitStack) -> DataFrame:
+    """The frame, analysed once.
+
+    Spark Connect sends and analyses the whole plan for each query: it uploads local rows again,
+    lists the files again, and gives `rand()` a new seed, so that no cache matches.
+    """
+    spark, name = frame.sparkSession, f"spark_fcm_{uuid.uuid4().hex}"
+    if not is_connect(spark):
+        return frame
+    frame.createTempView(name)
+    keep.callback(spark.catalog.dropTempView, name)
+    return spark.table(name)
 
 
 def _kept(frame: DataFrame, keep: ExitStack) -> DataFrame | None:
     """The frame, cached or else spilled to PySpark's temporary folder, if there is one."""
+    frame = _pinned(frame, keep)
     try:
         cached = frame.persist()
     except Exception as refusal:  # each platform refuses with an error of its own
@@ -136,4 +163,4 @@ def _survey(plan: Plan, blocks: Iterable[tuple[list[str], Rows]]) -> Sums:
     surveyor = Surveyor(plan, CANDIDATE_RATE)
     for features, block in blocks:
         surveyor.admit(block, features)
-    return surveyor.result()
+    return {**surveyor.result(), "partitions": 1}

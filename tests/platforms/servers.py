@@ -1,17 +1,21 @@
 """Sparks in processes of their own, on the loopback interface, whose Pythons lack this package."""
 
+import json
 import os
 import site
 import socket
-import subprocess
 import sysconfig
 import venv
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
+from subprocess import PIPE, Popen, call
 
+SPARK_HOME = Path(find_spec("pyspark").origin).parent
 LOOPBACK = {
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.driver.host": "127.0.0.1",
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",  # starts sooner
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.sql.shuffle.partitions": "2",
@@ -19,13 +23,12 @@ LOOPBACK = {
 
 # The JVM ends with this process, and this process when its standard input closes.
 _SERVE = """
-import sys
+import json, sys
 from pyspark.sql import SparkSession
 
-spark = SparkSession.builder.getOrCreate()
+spark = SparkSession.builder.config(map=json.loads(sys.argv[1])).getOrCreate()
 print("serving", flush=True)
 sys.stdin.read()
-spark.stop()
 """
 
 
@@ -37,26 +40,15 @@ def make_bare_python(folder):
     return folder / "bin" / "python"
 
 
-def spark_submit(python, master, conf, *arguments, **popen):
-    """Start spark-submit as a user of `python` would."""
-    import pyspark
-
-    home = os.environ.get("OTHER_SPARK_HOME") if "spark.plugins" in conf else None
-    home = Path(home or Path(pyspark.__file__).parent)
-    [scala] = (home / "jars").glob("scala-library-*")
-    inherited = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith(("PYSPARK_", "SPARK_CONNECT_", "PYTHONPATH"))
-    }
-    own = {
+def environment(python, spark_home):
+    """That of a user of `python`, with no trace of this process's Spark."""
+    [scala] = Path(spark_home, "jars").glob("scala-library-*")
+    ours = ("PYSPARK_", "SPARK_CONNECT_", "PYTHONPATH")
+    return {name: value for name, value in os.environ.items() if not name.startswith(ours)} | {
         "PYSPARK_PYTHON": str(python),
-        "SPARK_HOME": str(home),
+        "SPARK_HOME": str(spark_home),
         "SPARK_SCALA_VERSION": scala.name.split("-")[2][:4],  # for local-cluster's workers
     }
-    flags = [f"--conf={name}={value}" for name, value in (LOOPBACK | conf).items()]
-    command = [home / "bin" / "spark-submit", "--master", master, *flags, *arguments]
-    return subprocess.Popen(command, env=inherited | own, text=True, **popen)
 
 
 @contextmanager
@@ -64,23 +56,41 @@ def connect_server(python, folder):
     """Yield the server's URL."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    conf = {
+    conf = LOOPBACK | {
+        "spark.master": "local[2]",
         "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
         "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.connect.grpc.binding.port": port,
         "spark.driver.memory": "2g",
     }
-    (folder / "serve.py").write_text(_SERVE)
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    command = [python, "-c", _SERVE, json.dumps(conf)]
+    options = {"stdin": PIPE, "stdout": PIPE, "text": True, "env": environment(python, SPARK_HOME)}
     with (
         open(folder / "server.log", "w") as log,
-        spark_submit(
-            python, "local[2]", conf, "serve.py", cwd=folder, stderr=log, **pipes
-        ) as server,
+        Popen(command, cwd=folder, stderr=log, **options) as server,
     ):
         assert "serving\n" in iter(server.stdout.readline, ""), Path(log.name).read_text()
         yield f"sc://127.0.0.1:{port}"
-        server.communicate()
+
+
+def submit(python, folder, *arguments):
+    """Run spark-submit to its end, on two executors."""
+    home = folder / "spark"  # the workers write below it
+    home.mkdir(exist_ok=True)
+    for name in {"bin", "jars", "python"} - set(os.listdir(home)):
+        (home / name).symlink_to(SPARK_HOME / name)
+    conf = LOOPBACK | {
+        "spark.master": "local-cluster[2,1,1024]",
+        "spark.executor.extraJavaOptions": LOOPBACK["spark.driver.extraJavaOptions"],
+        "spark.scheduler.minRegisteredResourcesRatio": 1,
+        "spark.cores.max": 2,
+    }
+    flags = [f"--conf={name}={value}" for name, value in conf.items()]
+    command = [home / "bin/spark-submit", *flags, *arguments]
+    with open(folder / "submit.log", "w") as log:
+        code = call(command, cwd=folder, env=environment(python, home), stdout=log, stderr=log)
+    said = [line for line in Path(log.name).read_text().splitlines() if " INFO " not in line]
+    assert code == 0, "\n".join(said[-40:])
 
 
 def mount(set_option, folder):

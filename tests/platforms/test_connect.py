@@ -19,9 +19,14 @@ from spark_fcm import (
     load_predictor,
     select_k,
 )
-from spark_fcm.spark import merging
+from spark_fcm.spark import merging, sources
 
 needs_spark_4 = pytest.mark.skipif(pyspark.__version__ < "4", reason="not in Connect 3.5")
+
+
+def clock():
+    """A column that differs at every reading."""
+    return F.expr("cast(reflect('java.lang.System', 'nanoTime') as double) % 1000")
 
 
 @pytest.fixture(scope="module")
@@ -73,9 +78,25 @@ def test_fit_transform_and_evaluate(df):
 
 def test_a_fit_makes_one_query_for_each_pass(df, calls):
     model = FuzzyCMeans(**DISTRIBUTED).fit(df)
-    print(calls, model.summary.numPasses)
-    assert calls["ExecutePlan"] <= model.summary.numPasses + 2
-    assert calls["AnalyzePlan"] <= 3  # the schema, persist and unpersist
+    assert calls["ExecutePlan"] <= model.summary.numPasses + 4  # two read; two keep a view
+    assert calls["AnalyzePlan"] <= 7  # none of them in a pass
+
+
+def test_an_input_that_is_new_at_each_analysis_is_read_once(connect, df):
+    noisy = df.withColumn("a", F.expr("a + rand() / 1e6") + clock() / 1e9)
+    assert_textbook(FuzzyCMeans(**DISTRIBUTED).fit(noisy).clusterCenters())
+    assert not connect.catalog.listTables()
+
+
+def test_the_callers_cache_outlives_the_fit(df):
+    cached = df.limit(100).cache()
+    FuzzyCMeans(k=2, featuresCols=FEATURES).fit(cached)
+    assert cached.storageLevel.useMemory
+    cached.unpersist()
+
+
+def test_the_servers_cores_are_counted(connect):
+    assert sources._cores(connect) == 2
 
 
 def test_select_k(df):
@@ -124,23 +145,20 @@ def test_in_a_pipeline(df, tmp_path):
 
 def test_without_persist_each_pass_reads_the_input(serverless, df, calls):
     model = FuzzyCMeans(**DISTRIBUTED).fit(df)
-    print(calls, model.summary.numPasses)
-    assert calls["ExecutePlan"] <= model.summary.numPasses + 1
+    assert calls["ExecutePlan"] <= model.summary.numPasses + 5
     assert_textbook(model.clusterCenters())
     assert_scores(model.transform(df), model)
 
 
 def test_without_persist_an_input_that_changes_is_refused(serverless, df):
-    clock = F.expr("cast(reflect('java.lang.System', 'nanoTime') as double) % 1000")
     with pytest.raises(DataError, match="changed during the fit"):
-        FuzzyCMeans(**DISTRIBUTED).fit(df.withColumn("a", clock))
+        FuzzyCMeans(**DISTRIBUTED).fit(df.withColumn("a", clock()))
 
 
 def test_without_persist_the_input_is_spilled_once(serverless, df, tmp_path, monkeypatch):
     monkeypatch.setenv("SPARKML_TEMP_DFS_PATH", str(tmp_path))
     # Every reading of this column differs, so the fit can succeed only from one copy.
-    jitter = F.expr("cast(reflect('java.lang.System', 'nanoTime') as double) % 1000 / 1e9")
-    model = FuzzyCMeans(**DISTRIBUTED).fit(df.withColumn("a", F.col("a") + jitter))
+    model = FuzzyCMeans(**DISTRIBUTED).fit(df.withColumn("a", F.col("a") + clock() / 1e9))
     assert_textbook(model.clusterCenters())
     assert not list(tmp_path.rglob("*.parquet"))
 

@@ -150,7 +150,8 @@ def test_an_mlflow_model_answers_json_on_a_host_without_the_package(
         "from mlflow.pyfunc import load_model, scoring_server\n"
         "model = load_model('served')\n"
         "schema = model.metadata.get_input_schema()\n"
-        f"print(scoring_server.invocations({request!r}, 'application/json', model, schema).response)"
+        f"answer = scoring_server.invocations({request!r}, 'application/json', model, schema)\n"
+        "print(answer.response)"
     )
     answer = run_alone(bare_python, code, tmp_path, MLFLOW_DISABLE_TELEMETRY="true")
     *scored, empty = answer["predictions"]
