@@ -35,9 +35,16 @@ class Bands(Stored, tag="image-bands"):
         white = 1.0 if dtype.kind == "f" else 65535.0 if dtype.name == "uint16" else 255.0
         return Bands(count, white, depth)
 
+    def suits(self, other: "Bands") -> bool:
+        depths = {self.depth, other.depth} - {None}
+        return self._takes(other.count) and len(depths) < 2
+
+    def _takes(self, count: int) -> bool:
+        return count == self.count or (count, self.count) == (1, 3)
+
     def admit(self, values: Array) -> None:
         """Refuse an image that centres with these bands say nothing about."""
-        if values.shape[-1] != self.count and (values.shape[-1], self.count) != (1, 3):
+        if not self._takes(values.shape[-1]):
             raise DataError(
                 f"The centres are for {_in_words(self.count)} images, "
                 f"but this one is {_in_words(values.shape[-1])}."

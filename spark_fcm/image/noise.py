@@ -108,7 +108,8 @@ class Windows:
         """The narrow windows that may show noise. A drawing, or a blanked background, repeats its
         values, and noise does not."""
         changes = np.count_nonzero(np.diff(np.sort(self.narrow, axis=1), axis=1), axis=1)
-        grainy = changes.max(axis=1) >= 4
+        repeats = (np.diff(self.wide, axis=1) == 0).all(axis=2).mean(axis=1)
+        grainy = (changes.max(axis=1) >= 4) & (repeats < 1 / 3)
         return self.narrow[grainy] if grainy.mean() >= 0.05 else np.zeros_like(self.narrow[:1])
 
     @cached_property
@@ -142,7 +143,11 @@ class Windows:
         """From the second difference along every axis (Immerkær 1996), which cancels shading."""
         if self.impulses:
             return self._rough_noise
-        return _deviation(self._kernel(np.array([1, -2, 1]) / np.sqrt(6)) @ self._grainy)
+        residuals = self._kernel(np.array([1, -2, 1]) / np.sqrt(6)) @ self._grainy
+        # Noise may grow with the brightness, and one median would see only a quiet background.
+        by_brightness = residuals[np.argsort(self._grainy.mean(axis=(1, 2)))]
+        parts = np.array_split(by_brightness, min(len(residuals), 4))
+        return float(np.sqrt(np.mean([_deviation(part) ** 2 for part in parts])))
 
     @property
     def best_share(self) -> float:

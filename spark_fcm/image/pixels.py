@@ -122,10 +122,14 @@ class Pixels:
         return field[tuple(nearest)]
 
 
+def check_numeric(dtype: np.dtype) -> None:
+    if dtype.kind not in "buif":
+        raise DataError(f"An image holds integers or floats, but this one holds {dtype}.")
+
+
 def _numbers(array: Array) -> Array:
     """In a type that the filters take."""
-    if array.dtype.kind not in "buif":
-        raise DataError(f"An image holds integers or floats, but this one holds {array.dtype}.")
+    check_numeric(array.dtype)
     if array.dtype.kind == "b":
         return array.astype(np.uint8)
     if array.dtype.kind == "f":

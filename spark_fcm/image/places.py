@@ -10,7 +10,7 @@ from pyarrow import ArrowException, fs
 
 from spark_fcm.core.errors import SettingsError
 from spark_fcm.core.secrets import redact
-from spark_fcm.core.storage import PART, Files, LocalFiles, local_path
+from spark_fcm.core.storage import PART, Files, LocalFiles, lines_of, local_path
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,16 @@ class Place:
         return replace(self, path=posixpath.join(self.path, name))
 
     @property
+    def parent(self) -> "Place":
+        return replace(self, path=posixpath.dirname(self.path))
+
+    def holds(self, other: "Place") -> bool:
+        """Whether `other` is this place or lies in it, by whatever links."""
+        own, others = (os.path.realpath(p.path) if p.is_local else p.path for p in (self, other))
+        same_system = self.filesystem.type_name == other.filesystem.type_name
+        return same_system and f"{others}/".startswith(f"{own.rstrip('/')}/")
+
+    @property
     def is_local(self) -> bool:
         return isinstance(self.filesystem, fs.LocalFileSystem)
 
@@ -52,11 +62,9 @@ class Place:
 
     def entries(self) -> dict[str, bool]:
         """What a folder holds, each name with whether it is a folder."""
-        if not self.is_folder:
-            return {}
         if self.is_local:  # Arrow passes over a broken link, and fails on a name that is not UTF-8
             return {entry.name: entry.is_dir() for entry in os.scandir(self.path)}
-        listed = self.filesystem.get_file_info(fs.FileSelector(self.path))
+        listed = self.filesystem.get_file_info(fs.FileSelector(self.path, allow_not_found=True))
         return {info.base_name: info.type == fs.FileType.Directory for info in listed}
 
     def open(self) -> BinaryIO:
@@ -76,7 +84,7 @@ class _ArrowFiles:
         if not part.is_file:
             return []
         with part.open() as file:
-            return file.read().decode("utf-8", "replace").splitlines()
+            return lines_of(file.read())
 
     def write(self, folder: str, lines: list[str]) -> None:
         (Place.of(folder) / PART).write("".join(f"{line}\n" for line in lines).encode())
@@ -86,7 +94,9 @@ class _ArrowFiles:
             place.filesystem.delete_dir(place.path)
 
     def exists(self, path: str) -> bool:
-        return Place.of(path).is_file or bool(Place.of(path).entries())
+        place = Place.of(path)
+        below = fs.FileSelector(place.path, allow_not_found=True, recursive=True)
+        return place.is_file or any(info.is_file for info in place.filesystem.get_file_info(below))
 
 
 def files_at(location: str) -> Files:

@@ -44,7 +44,7 @@ class Segmentation:
 
 @dataclass(frozen=True)
 class Prepared:
-    """`filtered` is what is clustered: (*space, bands), followed for FCM_S by the windows' bands."""
+    """`filtered` is what is clustered: (*space, bands), and for FCM_S the windows' bands too."""
 
     pixels: Pixels
     bands: Bands

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from spark_fcm.core import kinds
 from spark_fcm.core.errors import SettingsError
 from spark_fcm.core.kinds import Kind, choice, number, whole
 from spark_fcm.core.settings import Declared, Settings, setting
+from spark_fcm.image.pixels import ChannelAxis
 
 MAX_CLASSES = 255  # a label image is 8-bit, and keeps its last value for "no class"
 BLENDS = ("mean", "gaussian", "median")  # FCM_S
@@ -60,3 +62,31 @@ class ImageSettings(Declared):
 
     def for_solver(self) -> Settings:
         return Settings.of({name: getattr(self, name) for name in ("k", *_SOLVERS)})
+
+
+@dataclass(frozen=True)
+class FileSettings(Declared):
+    """How image files are read, and what is written for them."""
+
+    mask: str | None = setting(
+        None,
+        kinds.TEXT,
+        "An image that is 0 where pixels are left out, or a folder with one for each image.",
+    )
+    channel_axis: int | str = setting(
+        "auto",
+        choice("auto", "none") | whole(-4, 3),
+        "The axis of a .npy or TIFF array that holds the bands. 'none' is a grey volume.",
+    )
+    max_pixels: int = setting(
+        100_000_000, whole(1), "A larger image is refused before it is decoded."
+    )
+    memberships: bool = setting(
+        False, kinds.BOOLEAN, "Also write each pixel's membership in every class."
+    )
+
+    @property
+    def bands_axis(self) -> ChannelAxis:
+        if isinstance(self.channel_axis, int):
+            return self.channel_axis
+        return "auto" if self.channel_axis == "auto" else None

@@ -1,0 +1,124 @@
+"""Many images on Spark. The executors open the files, and the driver never holds an image."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+
+from spark_fcm.core.dataset import block_size
+from spark_fcm.core.errors import DataError
+from spark_fcm.core.rows import Rows
+from spark_fcm.core.sums import Sums
+from spark_fcm.image.bands import Bands
+from spark_fcm.image.files import Reader
+from spark_fcm.image.model import ImageModel
+from spark_fcm.image.prepared import Prepared
+from spark_fcm.image.settings import ImageSettings
+from spark_fcm.image.sources import Source
+from spark_fcm.spark.columns import Columns
+from spark_fcm.spark.dataset import open_dataset
+from spark_fcm.spark.jobs import running_jobs
+from spark_fcm.spark.merging import Batches, collect, map_partitions
+from spark_fcm.spark.shipping import is_connect
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+_TASKS_ON_CONNECT = 64  # which does not tell how many cores there are
+_FEW_VALUES = 4096
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Images dealt out to tasks."""
+
+    spark: SparkSession
+    sources: list[Source]
+    wanted_tasks: int | None = None
+
+    def map(self, work: Callable[[Source], T]) -> list[T]:
+        """In the order of the sources."""
+        with running_jobs(self.spark):
+            found = collect(map_partitions(self._frame(), partial(_each, work, self.sources)))
+        return [found[index] for index in range(len(self.sources))]
+
+    def fit(self, reader: Reader, settings: ImageSettings) -> ImageModel:
+        """One set of centres for the pixels of all images. One that fails is left out."""
+        log.info("Reading the headers of %s images", f"{len(self.sources):,}")
+        bands = _common_bands(self.map(partial(_bands_or_error, reader, settings.color)))
+        decode = partial(_pixel_batches, partial(_rows, reader, settings, bands), self.sources)
+        frame = self._frame().mapInArrow(decode, "pixel array<double>, count double")
+        log.info("Fitting the shared centres")
+        columns = Columns.of(frame, ["pixel"], "count")
+        with open_dataset(frame, columns, settings.for_solver()) as data:
+            survey = data.survey
+            if survey.is_complete and (count := len(survey.sample.rows.distinct())) < settings.k:
+                raise DataError(
+                    f"All images together have fewer distinct values ({count}) than k={settings.k}."
+                )
+            return ImageModel.fit(data, bands, settings)
+
+    def _frame(self) -> DataFrame:
+        """The number of each image."""
+        spark, count = self.spark, len(self.sources)
+        usual = (
+            _TASKS_ON_CONNECT if is_connect(spark) else 4 * spark.sparkContext.defaultParallelism
+        )
+        return spark.range(count, numPartitions=min(self.wanted_tasks or usual, count))
+
+
+def _numbers(batches: Batches) -> Iterator[int]:
+    return (number for batch in batches for number in batch.column(0).to_pylist())
+
+
+def _each(work: Callable[[Source], T], sources: list[Source], batches: Batches) -> Sums:
+    return {number: work(sources[number]) for number in _numbers(batches)}
+
+
+def _bands_or_error(reader: Reader, color: str, source: Source) -> Bands | str:
+    try:
+        return reader.bands(source, color)
+    except DataError as error:
+        return f"{source.name}: {error}"
+
+
+def _common_bands(found: list[Bands | str]) -> Bands:
+    """Those that suit the most images. Centres for colour suit grey images too."""
+    kinds = Counter(bands for bands in found if isinstance(bands, Bands))
+    if not kinds:
+        raise DataError(f"No image can be read. {found[0]}")
+    return max(kinds, key=lambda bands: sum(n for kind, n in kinds.items() if bands.suits(kind)))
+
+
+def _rows(
+    reader: Reader, settings: ImageSettings, bands: Bands, sources: Iterable[Source]
+) -> Iterator[Rows]:
+    """Images with few values, as any 8-bit grey one, add up to a single histogram."""
+    held: list[Rows] = []
+    for source in sources:
+        with suppress(DataError, MemoryError):  # it fails again, and is named, when it is labelled
+            rows = Prepared.of(reader.read(source)[1], settings, bands).training
+            if len(rows) > _FEW_VALUES:
+                yield rows
+            elif len(rows):
+                held = [Rows.join([*held, rows]).distinct()]
+                if len(held[0]) > 2 * _FEW_VALUES:
+                    yield held.pop()
+    yield from held
+
+
+def _pixel_batches(
+    decode: Callable[[Iterable[Source]], Iterator[Rows]], sources: list[Source], batches: Batches
+) -> Iterator[pa.RecordBatch]:
+    for rows in decode(sources[number] for number in _numbers(batches)):
+        width = rows.x.shape[1]
+        for block in rows.blocks(block_size(width)):
+            starts = np.arange(0, block.x.size + 1, width, dtype=np.int32)
+            pixels = pa.ListArray.from_arrays(starts, block.x.ravel())
+            yield pa.RecordBatch.from_arrays([pixels, pa.array(block.weights)], ["pixel", "count"])
