@@ -12,7 +12,7 @@ import numpy as np
 from spark_fcm.core.display import figure, percent
 from spark_fcm.core.rows import Array
 from spark_fcm.report.colors import WHITE, color, ink_on, mixed
-from spark_fcm.report.markup import Html, tag
+from spark_fcm.report.markup import Html, badge, own, tag
 from spark_fcm.report.plane import MOST_MARKS, Plane
 from spark_fcm.report.profile import Profile
 
@@ -38,12 +38,12 @@ def bars(rows: Iterable[tuple[Any, Sequence[tuple[float, str]], str]]) -> Html:
 def histogram(shares: Array) -> Html:
     """Of the largest membership, in equal steps from 0 to 1."""
     size, left, bottom = (340, 180), 38, 140
-    step, marks = 290 / len(shares), []
+    step, marks = 282 / len(shares), []
     for i, share in enumerate(shares):
         height = share / shares.max() * (bottom - 12)
         place = {"x": left + i * step, "y": bottom - height}
         marks.append(tag("rect.mark", **place, width=step - 1, height=height))
-    across = [(left + 290 * share, percent(share)) for share in (0, 0.25, 0.5, 0.75, 1)]
+    across = [(left + 282 * share, percent(share)) for share in (0, 0.25, 0.5, 0.75, 1)]
     up = [(12, percent(shares.max())), (bottom, "0%")]
     return _svg(
         size, "Rows by largest membership", _axes(across, up, left, "largest membership"), marks
@@ -56,16 +56,11 @@ def line(xs: Sequence[int], ys: Sequence[float | None], title: str, chosen: int 
     if not known:
         return tag("p.note", "Not defined for these rows.")
     low, high = min(y for _, y in known), max(y for _, y in known)
-    left, digits = 76, 3
-    while digits < 8 and low < high and f"{low:.{digits}g}" == f"{high:.{digits}g}":
-        digits += 1
+    left = 80
 
     def at(x: float, y: float) -> tuple[float, float]:
-        across = left + 10 + 240 * (x - xs[0]) / max(xs[-1] - xs[0], 1)
+        across = left + 10 + 232 * (x - xs[0]) / max(xs[-1] - xs[0], 1)
         return across, 130 - 116 * ((y - low) / (high - low) if high > low else 0.5)
-
-    def label(y: float) -> str:
-        return figure(y) if digits == 3 and abs(y) < 1e7 else f"{y:.{digits}g}"
 
     path = " ".join("{:.1f},{:.1f}".format(*at(*point)) for point in known)
     marks = [tag("polyline", points=path)]
@@ -74,8 +69,17 @@ def line(xs: Sequence[int], ys: Sequence[float | None], title: str, chosen: int 
         marks += [tag("circle.ring", cx=cx, cy=cy, r=8)] * (x == chosen)
         marks += [tag("circle.mark", cx=cx, cy=cy, r=3)] * (len(known) <= 40)
     across = [(at(x, low)[0], str(x)) for x in xs[:: (len(xs) + 10) // 11]]
-    up = [(at(0, y)[1], label(y)) for y in sorted({low, high})]
+    up = [(at(0, y)[1], text) for y, text in _told_apart(low, high).items()]
     return _svg((340, 180), f"A line over {title}", _axes(across, up, left, title), marks)
+
+
+def _told_apart(low: float, high: float) -> dict[float, str]:
+    """Short labels for the ends of an axis, with more digits if they would read the same."""
+    for written in (figure, "{:.3g}".format, "{:.4g}".format, "{:.5g}".format, "{:.8g}".format):
+        labels = {y: written(y) for y in (low, high)}
+        if len(set(labels.values())) == len(labels) and max(map(len, labels.values())) <= 10:
+            return labels
+    return {(low + high) / 2: f"{low:.4g}"}
 
 
 def _axes(across: list[Any], up: list[Any], left: int, title: str) -> list[Any]:
@@ -122,6 +126,8 @@ def cluster_map(profile: Profile) -> Html:
         for j, (x, y) in plane.marks(_MAP, 23).items():
             marks.append(tag("circle.pin", cx=x, cy=_MAP[1] - y, r=10, fill=color(j)))
             marks.append(tag("text.pin", str(j), x=x, y=_MAP[1] - y, fill=ink_on(color(j))))
-    across, up = (tag("bdi", title) for title in plane.titles)
+    across, up = map(own, plane.titles)
     picture = _svg(_MAP, "A map of the segments", marks)
-    return tag("div.map", tag("p", "↑ ", up), picture, tag("p.end", across, " →"))
+    far = [badge(j) for j, at in plane.places.items() if ((at < low) | (at > high)).any()]
+    beyond = tag("p.note", "Beyond the edge: ", far) if far else None
+    return tag("div.map", tag("p", "↑ ", up), picture, tag("p.end", across, " →"), beyond)

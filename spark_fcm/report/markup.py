@@ -30,12 +30,12 @@ def tag(name: str, *content: Any, **attributes: Any) -> Html:
 
 
 def own(text: str) -> Html:
-    """The user's words, kept from reordering their neighbours if they run right to left."""
-    return tag("bdi", text)
+    """The user's words. They wrap at underscores, and if written right to left, reorder no others."""
+    return tag("bdi", Html(escape(text).replace("_", "_<wbr>")))
 
 
 def listed(texts: Iterable[str]) -> Html:
-    return Html(", ".join(map(own, texts)))
+    return Html(", ".join(tag("bdi", text) for text in texts))
 
 
 def badge(cluster: int) -> Html:

@@ -10,6 +10,7 @@ from spark_fcm.core.display import figure, percent
 from spark_fcm.core.model import Model
 from spark_fcm.core.settings import Settings, camel_case
 from spark_fcm.report import charts, segments
+from spark_fcm.report.comparison import side_by_side
 from spark_fcm.report.markup import Html, listed, row, table, tag
 from spark_fcm.report.profile import FEWEST, Profile
 from spark_fcm.report.segments import rows_in_words
@@ -28,7 +29,7 @@ SEARCH_CURVES = {
     "objective": ("The elbow of J", "The cost falls as k grows. A bend marks a natural k."),
 }
 _ROW_COUNTS = {
-    "incomplete": "had missing cells, and went by the other cells",
+    "incomplete": "had missing cells, and went by the cells that were filled",
     "skipped": "had missing cells, and got no segment",
     "empty": "had no values, and got no segment",
     "zero_weight": "had no weight",
@@ -37,12 +38,13 @@ _ROW_COUNTS = {
 
 @dataclass(frozen=True)
 class Run:
-    """What the report tells beside the profile. `repeat` is the text that repeats the run."""
+    """What the report tells beside the profile. `defaults` speaks of what `repeat` leaves out."""
 
     warnings: Sequence[str]
     choices: Mapping[str, str]
     search: Sequence[Mapping[str, Any]] | None
     repeat: str
+    defaults: str
     title: str = "Segments"
     left_out: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
@@ -51,9 +53,14 @@ class Run:
     def of(model: Model, search: Sequence[Mapping[str, Any]] | None) -> "Run":
         """Of a fit in the library."""
         defaults, summary = vars(Settings()), model.summary
-        given = {name: value for name, value in model.shape.items() if value != defaults[name]}
+        given = {
+            name: value
+            for name, value in model.shape.items()
+            if name == "k" or value != defaults[name]
+        }
         repeat = "\n".join(f"{camel_case(name)}={value!r}" for name, value in given.items())
-        return Run(summary.warnings, summary.choices, search, repeat)
+        rest = "These shape the model. Its explainParams() lists the other settings."
+        return Run(summary.warnings, summary.choices, search, repeat, rest)
 
 
 def page(profile: Profile, run: Run) -> str:
@@ -61,11 +68,11 @@ def page(profile: Profile, run: Run) -> str:
     sections = {
         "What was found": _findings(profile, run),
         "The segments": _segments(profile),
-        "Side by side": [segments.heat_map(profile), segments.category_tables(profile)],
+        "Side by side": side_by_side(profile),
         "How distinct they are": _pictures(profile),
         "The choice of k and m": _choices(model, run),
         "The columns": _columns(profile, run),
-        "To repeat the run": tag("pre", run.repeat),
+        "To repeat the run": [tag("pre", run.repeat), tag("p.note", run.defaults)],
     }
     head = [
         Html('<meta charset="utf-8">'),
@@ -117,8 +124,7 @@ def _verdict(silhouette: float | None) -> str:
     if silhouette is None:
         return "How far apart the segments are could not be measured."
     # This silhouette is on squared distances: 0.75 and 0.5 are about 0.5 and 0.3 on plain ones.
-    words = "The segments run into each other: take them as a way to divide the rows, not as "
-    words += "natural groups"
+    words = "The segments run into each other, so trust their cores more than their borders"
     if silhouette >= 0.75:
         words = "The segments are well apart"
     elif silhouette >= 0.5:
@@ -148,7 +154,7 @@ def _pictures(profile: Profile) -> Html:
     )
     between = "The pairs that share the most members, in percent of all rows."
     side = [
-        _figure("Who sits between two", between, tag("div.pairs", segments.overlap(profile))),
+        _figure("Who sits between two", between, segments.overlap(profile)),
         _figure("How strongly rows belong", spread, charts.histogram(profile.tops.sum(axis=0))),
     ]
     return tag("div.halves", _figure("Map", note, charts.cluster_map(profile)), tag("div", side))
@@ -199,10 +205,14 @@ def _columns(profile: Profile, run: Run) -> Iterator[Any]:
     for reason in dict.fromkeys(run.left_out.values()):
         names = [name for name, why in run.left_out.items() if why == reason]
         yield tag("p", tag("b", f"Left out ({reason}): "), _some(names))
-    yield tag("p", run.choices["standardize"])
+    evenly = " So each counts alike, whatever its unit." * model.summary.standardized
+    yield tag("p", run.choices["standardize"], evenly)
+    for name, value in model.summary.details.items():
+        values = ", ".join(map(figure, value if isinstance(value, list) else [value]))
+        yield tag("p", tag("b", f"{name.replace('_', ' ').capitalize()}: "), values)
     for kind, meaning in _ROW_COUNTS.items():
         if count := model.summary.row_counts.get(kind):
-            yield tag("p", f"{rows_in_words(count)} {meaning}.")
+            yield tag("p", f"In the fit, {rows_in_words(count)} {meaning}.")
     yield (tag("p", note) for note in run.notes)
 
 

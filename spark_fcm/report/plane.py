@@ -1,6 +1,7 @@
 """The map: a sample of the rows, on the plane where the clusters lie furthest apart."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -55,7 +56,7 @@ class Plane:
         points, weights, labels, depth = (part[seen] for part in parts)
         return Plane(points, weights, labels, depth, (titles[0], titles[1]), width <= 2)
 
-    @property
+    @cached_property
     def places(self) -> dict[int, Array]:
         """The middle of each cluster."""
         clusters = np.unique(self.labels).tolist()
@@ -66,8 +67,7 @@ class Plane:
         """The lower and the upper corner. A few far rows would squash all others into a dot."""
         if not len(self.points):
             return np.array([[0.0, 0.0], [1.0, 1.0]])
-        inner = [*np.quantile(self.points, [0.005, 0.995], axis=0), *self.places.values()]
-        low, high = np.min(inner, axis=0), np.max(inner, axis=0)
+        low, high = np.quantile(self.points, [0.005, 0.995], axis=0)
         margin = 0.06 * np.where(high > low, high - low, np.maximum(abs(low), 1))
         return np.array([low - margin, high + margin])
 
@@ -84,7 +84,7 @@ class Plane:
 
 def _thinned(profile: Profile, most: int) -> Rows:
     members, parts = profile.members, [profile.sample[:0]]
-    for j in np.flatnonzero(profile.sizes >= profile.fewest):
+    for j in profile.described:
         own = np.flatnonzero(members.labels == j)
         own = own[np.argsort(-members.keys[own])]
         count = max(round(most * profile.shares[j]), _OF_EACH)

@@ -67,6 +67,11 @@ class Profile(Tabular):
         return self.sums["sizes"]
 
     @cached_property
+    def described(self) -> list[int]:
+        """The clusters that have enough rows for figures."""
+        return np.flatnonzero(self.sizes >= self.fewest).tolist()
+
+    @cached_property
     def shares(self) -> Array:
         return self.tops.sum(axis=1)
 
