@@ -20,11 +20,12 @@ from spark_fcm.core.variant import K_MEANS
 from spark_fcm.variants.subsample import fullest, quantile, subsample
 
 _WIDTHS = (1.0, 0.75, 0.58, 0.45)  # σ, in median distances between neighbouring landmarks
+_SPARE_COMPONENTS = 32
 
 
 @dataclass(frozen=True)
 class Kernel(FeatureMap, tag="kernel"):
-    """`bandwidth` and `count` are None for automatic. `components` is (k, landmarks).
+    """`bandwidth` and `count` are None for automatic. `components` has a column per landmark.
 
     A row whose D to every landmark exceeds `reach` fades towards the origin, far from all centres.
     """
@@ -54,9 +55,9 @@ class Kernel(FeatureMap, tag="kernel"):
         # The widest judges them all: a true gap shows at any width, and a chance one does not.
         tries = (kernel._fitted(float(width * spacing), points, k) for width in _WIDTHS)
         best, links = next(tries)
-        least, smallest = _cut(best.components, links, rng)
+        least, smallest = _cut(best.components, links, k, rng)
         for narrower, _ in tries:
-            cut, share = _cut(narrower.components, links, rng)
+            cut, share = _cut(narrower.components, links, k, rng)
             if cut < least - 1e-6 and share >= min(smallest / 2, 0.25 / k):  # and no splinter
                 best, least = narrower, cut
         return best
@@ -66,7 +67,8 @@ class Kernel(FeatureMap, tag="kernel"):
         for _, affinity, nearest in self._affinities(Points.of(x)):
             z = self.components @ affinity
             length = np.maximum(np.sqrt(np.einsum("kn,kn->n", z, z)), 1e-100)
-            parts.append(z / (length * np.clip(nearest / self.reach, 1.0, 1e6)))
+            fading = np.clip(nearest, self.reach, 1e6 * self.reach) / self.reach
+            parts.append(z / (length * fading))
         return np.hstack(parts).T
 
     def restore(self, centers: Array) -> None:
@@ -83,7 +85,10 @@ class Kernel(FeatureMap, tag="kernel"):
             affinity /= affinity.sum(axis=0)
             links += tile.weighted(affinity) @ affinity.T
         root = np.sqrt(links.sum(axis=0))
-        leading = np.linalg.eigh(links / root / root[:, None])[1][:, : -k - 1 : -1]
+        values, vectors = np.linalg.eigh(links / root / root[:, None])
+        # Each shape with no link to the others has the value 1, so no k of those lead the rest.
+        count = np.clip(np.sum(values > 1 - 1e-5), k, k + _SPARE_COMPONENTS)
+        leading = vectors[:, : -count - 1 : -1]
         components = np.ascontiguousarray(leading.T / root * root.max())
         return replace(kernel, components=components), links
 
@@ -98,9 +103,9 @@ class Kernel(FeatureMap, tag="kernel"):
             yield tile, np.exp(d, out=d), nearest
 
 
-def _cut(components: Array, links: Array, rng: np.random.Generator) -> tuple[float, float]:
+def _cut(components: Array, links: Array, k: int, rng: np.random.Generator) -> tuple[float, float]:
     """Cluster the landmarks. Gives Σ each cluster's share of outer links, and the least's size."""
-    k, degree = len(components), links.sum(axis=0)
+    degree = links.sum(axis=0)
     length = np.maximum(np.linalg.norm(components, axis=0), 1e-100)
     landmarks = Points.of((components / length).T, degree)
     member = two_nearest(place(landmarks, k, rng), landmarks)[0] == np.arange(k)[:, None]
