@@ -7,6 +7,7 @@ rows, which opens gaps between clusters. The third joins in for the last part of
 turn with FCM's own update of the centres.
 """
 
+import logging
 from itertools import pairwise
 
 import numpy as np
@@ -18,15 +19,15 @@ from spark_fcm.core.relocation import place
 from spark_fcm.core.rows import Array, Rows
 from spark_fcm.core.variant import Variant
 
+log = logging.getLogger(__name__)
 _BATCH = 256
-_NEIGHBOURS = 8
+_NEIGHBOURS = 6
 _LEARNING_RATE = 3e-3
 _NOISE = 0.2
 _RECONSTRUCTION = 0.1
 _JOINT_SHARE = 0.25
 _STEPS_PER_UPDATE = 50
 _FCM = Variant().with_m(1.5)
-_BIAS = 0.02
 
 Network = list[list[torch.Tensor]]
 
@@ -47,6 +48,7 @@ class Training:
     @torch.enable_grad()
     def run(self, k: int, steps: int, clustering_weight: float) -> list[list[Array]]:
         """Train, and return the encoder's layers."""
+        log.info("Training on %s rows, on the %s", f"{len(self._rows):,}", self._device.type)
         parameters = [tensor for layer in self._encoder + self._decoder for tensor in layer]
         optimizer = torch.optim.Adam(parameters)
         centers = None
@@ -115,11 +117,7 @@ def _neighbour_loss(z: torch.Tensor, near: torch.Tensor) -> torch.Tensor:
     """How badly a Cauchy kernel tells each row's own neighbour from those of the other rows."""
     attraction = (z - near).square().sum(1).log1p().mean()
     similarity = (1 + _distances(z, near)).reciprocal()
-    return (
-        attraction + _BIAS * _BATCH * similarity.mean()
-        if _BIAS > 0
-        else attraction - _BIAS * similarity.mean(1).log().mean()
-    )
+    return attraction + similarity.mean(1).log().mean()
 
 
 def _fuzzy_loss(z: torch.Tensor, centers: torch.Tensor) -> torch.Tensor:
