@@ -73,7 +73,10 @@ class StageReader(MLReader[S], Generic[S]):
         self._expected = expected
 
     def load(self, path: str) -> S:
-        metadata, content = saved.load(files_of(self.sparkSession), str(path))
+        return self.load_through(files_of(self.sparkSession), str(path))
+
+    def load_through(self, files: Files, path: str) -> S:
+        metadata, content = saved.load(files, path)
         name = metadata["class"].removeprefix("spark_fcm.")
         kind = getattr(spark_fcm, name) if name in spark_fcm.__all__ else None
         if kind is not None and getattr(self._expected, "public_name", None) == name:
