@@ -58,4 +58,5 @@ done
 exec $(printf %q "$java") "\${kept[@]}"
 EOF
     chmod +x "$venv/java/bin/java"
+    ln -sf ../java/bin/java "$venv/bin/java"  # for whoever activates .venv by hand
 }

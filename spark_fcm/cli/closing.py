@@ -14,6 +14,17 @@ if TYPE_CHECKING:
 
 _MOST_CLUSTERS = 30
 _WIDEST_NAME = 24
+_HEADINGS = {
+    "objective": "J",
+    "partition_coefficient": "PC",
+    "modified_partition_coefficient": "MPC",
+    "partition_entropy": "PE",
+    "xie_beni": "XB",
+    "kwon": "Kwon",
+    "fukuyama_sugeno": "FS",
+    "fuzzy_silhouette": "FSil",
+    "calinski_harabasz": "CH",
+}
 
 
 def show_notes(notes: Sequence[str]) -> None:
@@ -31,25 +42,27 @@ def show_columns(choice: "Choice") -> None:
 
 def show_search(table: Sequence[Mapping[str, Any]]) -> None:
     columns = {"k": [f"{row['k']}{' *' if row['recommended'] else '  '}" for row in table]}
-    for name in table[0]:
-        if name not in ("k", "m", "recommended"):
-            heading = "J" if name == "objective" else name
-            columns[heading] = [_figure(row[name]) for row in table]
+    for name, heading in _HEADINGS.items():
+        columns[heading] = [_figure(row[name], large=1e6) for row in table]
     say()
     while len(columns) > 1:
         shown = _table(columns)
         columns = {
             name: cells for name, cells in columns.items() if name == "k" or name not in shown
         }
-    say("* recommended")
+    _paragraph(
+        "* The larger of the two k with the highest fuzzy silhouette (FSil) and Calinski-Harabasz "
+        "index (CH). summary.json has every index under its full name."
+    )
 
 
 def show_clusters(summary: Mapping[str, Any]) -> None:
-    sizes, features = summary["sizes"][:_MOST_CLUSTERS], summary["features"]
+    counted = summary.get("scored", summary)  # where the fit only estimated them
+    sizes, features = counted["sizes"][:_MOST_CLUSTERS], summary["features"]
     columns = {
         "cluster": list(map(str, range(len(sizes)))),
         "size": [f"{size:,}" for size in sizes],
-        "share": [f"{size / sum(summary['sizes']):.1%}" for size in sizes],
+        "share": [f"{size / counted['rows']:.1%}" for size in sizes],
     }
     for index, name in enumerate(features[:50]):
         short = name if len(name) <= _WIDEST_NAME else f"{name[: _WIDEST_NAME - 3]}..."
@@ -57,11 +70,14 @@ def show_clusters(summary: Mapping[str, Any]) -> None:
             short += "'"
         columns[short] = [_figure(center[index]) for center in summary["centers"][: len(sizes)]]
     say()
-    say(f"{summary['rows']:,} rows in {summary['k']} clusters, with m={summary['m']:g}:")
+    say(f"{counted['rows']:,} rows in {summary['k']} clusters, with m={summary['m']:g}:")
     hidden = {"features": len(features) + 3 - len(_table(columns))}
     hidden["clusters"] = summary["k"] - len(sizes)
-    if more := [f"{count:,} more {what}" for what, count in hidden.items() if count]:
-        say(f"summary.json has {' and '.join(more)}.")
+    if more := [what for what, count in hidden.items() if count]:
+        say(f"summary.json has the other {' and '.join(more)}.")
+    say()
+    for cluster, name in enumerate(summary["names"][: len(sizes)]):
+        say(f"{cluster:>9}  {' '.join(name.split())}")
 
 
 def drift_in_words(drift: Mapping[str, Any]) -> str:
@@ -116,10 +132,10 @@ def _table(columns: Mapping[str, list[str]]) -> list[str]:
     return shown
 
 
-def _figure(value: float | None) -> str:
+def _figure(value: float | None, large: float = 1e12) -> str:
     if value is None:
         return "-"
-    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:#.4g}".rstrip(".")
+    return f"{value:,.0f}" if 1e3 <= abs(value) < large else f"{value:#.4g}".rstrip(".")
 
 
 def _length(text: str) -> int:

@@ -6,6 +6,7 @@ An embedded Spark runs on the driver's Python, which has the same pyspark as pla
 What every worker would import is imported here, once, before they are forked.
 """
 
+import gc
 import runpy
 import sys
 from importlib import import_module
@@ -14,6 +15,7 @@ if __name__ == "__main__":
     sys.path[:] = [entry for entry in sys.path if not entry.endswith((".jar", "pyspark.zip"))]
     for entry in set(sys.path_importer_cache) - set(sys.path):
         del sys.path_importer_cache[entry]
-    for module in ("pandas", "pyarrow.compute", "spark_fcm.spark.scoring"):
+    for module in ("pandas", "pyarrow.compute", "pyspark.worker", "spark_fcm.spark.scoring"):
         import_module(module)
+    gc.freeze()  # a worker collects all garbage after each task, and would walk these each time
     runpy.run_module("pyspark.daemon", run_name="__main__")

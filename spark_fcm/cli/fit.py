@@ -13,6 +13,7 @@ from spark_fcm.cli.options import Options
 from spark_fcm.cli.output.destination import open_destination
 from spark_fcm.cli.output.folder import MODEL, REPORT
 from spark_fcm.cli.output.layout import Layout
+from spark_fcm.cli.output.model_table import ModelTable
 from spark_fcm.cli.output.settings import OutputSettings
 from spark_fcm.cli.reporting import NameSettings, Report, ReportSettings
 from spark_fcm.cli.session import SparkSettings
@@ -51,6 +52,9 @@ class FitSettings(Declared):
         None, kinds.COLUMNS, "Columns to cluster on. By default, the numeric ones but identifiers."
     )
     exclude: list[str] | None = setting(None, kinds.COLUMNS, "Columns not to cluster on.")
+    model_table: str | None = setting(
+        None, kinds.TEXT, "Catalog table for a copy of the model, to be read as table:NAME."
+    )
 
 
 OPTIONS = Options(
@@ -85,6 +89,7 @@ def run(args: argparse.Namespace) -> int:
         settings, ks = _plan(job)
 
         with open_destination(job.spark, output, also=(MODEL, REPORT)) as destination:
+            copy = _claim_model_table(job, output)
             earlier = job.load_model(settings.warm_start) if settings.warm_start else None
             table = job.read()
             destination.refuse_own_input(job.values["input"], table.frame)
@@ -107,12 +112,15 @@ def run(args: argparse.Namespace) -> int:
 
             rows = layout.rows(model, frame)
             model.save(destination.staged_uri(MODEL))
-            destination.write(rows)
             summary = job.summary(model, summary)
             if job.settings(ReportSettings).report:
                 described = table.with_numbers([*numbers, *report.numbers])
                 destination.write_text(REPORT, report.page(model, described, summary))
+            destination.write(rows)  # last, because a table is published as it is written
             written = destination.publish(rows, summary, drift)
+            if copy:
+                copy.save(model)
+                written.append(f"table {copy.name}")
 
         if search:
             closing.show_search(search)
@@ -139,6 +147,16 @@ def _plan(job: Job) -> tuple[Settings, range | None]:
     ks = range(first, last + 1)
     candidates(settings, ks)
     return settings, ks
+
+
+def _claim_model_table(job: Job, output: OutputSettings) -> ModelTable | None:
+    if not (name := job.settings(FitSettings).model_table):
+        return None
+    table = ModelTable(job.spark, name)
+    if table.name.lower() == (output.table or "").lower():
+        raise SettingsError("--model-table and --output-table must be two tables.")
+    table.claim(output.overwrite)
+    return table
 
 
 def _choose_columns(

@@ -64,13 +64,13 @@ class Job:
 
     @cached_property
     def spark(self) -> SparkSession:
-        places = [str(self.values.get(name)) for name in ("input", "output")]
+        config = self._args.config or ""
         session = spark_session(
             self.settings(SparkSettings),
             verbose=self._args.verbose,
-            catalog=any(place.startswith("table:") for place in places)
-            or "output_table" in self.values
-            or _is_remote_file(self._args.config or ""),
+            catalog=_is_remote_file(config)  # what that names is not known yet
+            or any(map(_is_table, [config, *self.values.values()]))
+            or any(name.endswith("_table") for name in self.values),
             brief=_is_small(self.values.get("input", "")),
             imports=("pandas", "spark_fcm.ml.family"),
         )
@@ -92,10 +92,10 @@ class Job:
         return f"{place} {self.values.get('where') or ''}"  # a new password is no new origin
 
     def load_model(self, path: str) -> BaseModel:
+        from spark_fcm.cli.output.model_table import ModelTable
         from spark_fcm.ml.family import load_model
 
-        _require_path(path, "A model")
-        return load_model(path)
+        return ModelTable(self.spark, path).load() if _is_table(path) else load_model(path)
 
     def weight_column(self, table: Table, earlier: BaseModel | None) -> str | None:
         """The one that was asked for, or else the earlier model's if the input has it."""
@@ -124,22 +124,29 @@ class Job:
         return {name: _for_the_record(name, value) for name, value in self.values.items()}
 
     def _config(self, location: str) -> dict[str, Any]:
-        _require_path(location, "--config")
+        if _is_table(location):
+            rows = self.spark.table(location.removeprefix("table:")).select("key", "value")
+            values = self._options.from_rows(rows.dropna().collect(), location)
+        else:
+            values = self._options.from_config(self._text_at(location), location)
+        if _is_table(location) or _is_remote_file(location):
+            for key in values.keys() & SparkSettings.options().keys():
+                raise SettingsError(
+                    f"{location} sets {key!r}, but Spark must be running to read it. "
+                    f"Give --{key} as a flag."
+                )
+        return values
+
+    def _text_at(self, location: str) -> str:
         remote = _is_remote_file(location)
         parent, _, name = location.rpartition("/")
         if remote and not (storage := storage_at(self.spark, f"{parent}/")).exists(name):
             raise SettingsError(f"There is no config file {location}.")
         try:
             data = storage.read(name) if remote else Path(_local(location)).read_bytes()
-            values = self._options.from_config(data.decode("utf-8-sig"), location)
+            return data.decode("utf-8-sig")
         except (OSError, UnicodeDecodeError) as error:
             raise SettingsError(f"Cannot read the config file {location}: {error}.") from None
-        for key in values.keys() & SparkSettings.options().keys() if remote else ():
-            raise SettingsError(
-                f"{location} sets {key!r}, but Spark must be running to read that file. "
-                f"Give --{key} as a flag."
-            )
-        return values
 
 
 @contextmanager
@@ -167,9 +174,8 @@ def _for_the_record(name: str, value: Any) -> Any:
     return console.without_secrets(value) if is_place else value
 
 
-def _require_path(location: str, what: str) -> None:
-    if location.startswith("table:"):
-        raise SettingsError(f"{what} is at a file or a URI, not in a table such as {location}.")
+def _is_table(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith("table:")
 
 
 def _local(location: str) -> str:

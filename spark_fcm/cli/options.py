@@ -3,7 +3,7 @@
 import argparse
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 from spark_fcm.cli import console
@@ -54,7 +54,9 @@ class Options:
 
     def add_flags(self, parser: argparse.ArgumentParser, positional: tuple[str, ...]) -> None:
         parser.usage = " ".join(["%(prog)s", *map(str.upper, positional), "--output DIR [flags]"])
-        parser.add_argument("--config", metavar="FILE", help="TOML file of settings. Flags win.")
+        parser.add_argument(
+            "--config", metavar="FILE", help="Settings, in a TOML file or table:NAME. Flags win."
+        )
         for name in positional:
             parser.add_argument(name, nargs="?", metavar=name.upper(), help=self.declared[name].doc)
         sections = {group: parser.add_argument_group(title) for group, title in self.titles.items()}
@@ -69,9 +71,23 @@ class Options:
 
     def from_config(self, text: str, path: str) -> dict[str, Any]:
         try:
-            values = {key.replace("-", "_"): value for key, value in tomllib.loads(text).items()}
+            return self._from_keys(tomllib.loads(text), path)
         except tomllib.TOMLDecodeError as error:
             raise SettingsError(f"{path} is not valid TOML: {error}.") from None
+
+    def from_rows(self, rows: Iterable[tuple[str, Any]], table: str) -> dict[str, Any]:
+        """Keys, each with the text of its flag. Only one that takes pairs may be repeated."""
+        values: dict[str, Any] = {}
+        for key, value in rows:
+            option = self.declared.get(key.replace("-", "_"))
+            if option and _takes(option, {}, dict):
+                values.setdefault(key, []).append(value)
+            elif values.setdefault(key, value) != value:
+                raise SettingsError(f"{table} has two values for {key!r}.")
+        return self._from_keys(values, table)
+
+    def _from_keys(self, found: Mapping[str, Any], path: str) -> dict[str, Any]:
+        values = {key.replace("-", "_"): value for key, value in found.items()}
         for key, value in values.items():
             if key not in self.declared:
                 hint = suggestion(key, self.declared)

@@ -20,7 +20,7 @@ from spark_fcm.core.settings import ColumnSettings, Declared, Settings, setting
 
 @dataclass(frozen=True)
 class PredictSettings(Declared):
-    model: str | None = setting(None, kinds.TEXT, "A saved model, such as out/model.")
+    model: str | None = setting(None, kinds.TEXT, "A saved model, such as out/model or table:NAME.")
     features: list[str] | None = setting(
         None, kinds.COLUMNS, "The feature columns, in the model's order, if they have new names."
     )

@@ -80,7 +80,7 @@ def spark_session(
         if not verbose and _logs_by_default(spark):
             spark.sparkContext.setLogLevel("OFF")
         if embedded:
-            threading.Thread(target=_start_workers, args=(spark,), daemon=True).start()
+            threading.Thread(target=_warm_up, args=(spark,), daemon=True).start()
     else:
         for key, value in (settings.conf or {}).items():
             spark.conf.set(key, value)
@@ -176,15 +176,11 @@ def _logs_by_default(spark: SparkSession) -> bool:
     return "log4j2-defaults" in log4j.getConfigurationSource().toString()
 
 
-def _start_workers(spark: SparkSession) -> None:
-    """A worker's imports take seconds, which can pass while the JVM opens the input."""
-
-    def load(batches: Any) -> Any:
-        import_module("pandas")
-        yield from batches
-
+def _warm_up(spark: SparkSession) -> None:
+    """Start the Python workers while the input is opened. RDDs and DataFrames have their own."""
     with suppress(Exception):  # the job may end first; a real fault shows in the job itself
-        spark.range(1, numPartitions=1).mapInArrow(load, "id long").collect()
+        spark.sparkContext.parallelize([0], 1).count()
+        spark.range(1, numPartitions=1).mapInArrow(lambda batches: batches, "id long").collect()
 
 
 @contextmanager

@@ -61,6 +61,24 @@ def test_fit_from_a_table_into_a_table(spark, job, database):
     assert spark.sql(f"SHOW TABLES IN {database} LIKE '*spark_fcm*'").isEmpty()
 
 
+def test_config_and_model_in_tables(spark, job, database):
+    spark.sql(
+        f"CREATE VIEW {database}.config AS VALUES ('k', '3'), ('exclude', 'day'), ('report', "
+        f"'false'), ('model-table', '{database}.model'), ('cluster_names', '0=small'), "
+        "('cluster_names', '2=large') AS t (key, value)"
+    )
+    line = f"fit table:{database}.iris --config table:{database}.config --output"
+    job(f"{line} @out").succeeds()
+    job(f"{line} @other").fails(2, f"{database}.model already exists")
+    job(f"{line} @out --overwrite --model-table {database}.iris").fails(2, "will not be changed")
+    job(f"{line} @out --overwrite --warm-start table:{database}.model --where day=1").succeeds()
+
+    job(f"predict table:{database}.model @iris.csv --output @scored").succeeds()
+    assert summary("scored")["model_id"] == summary()["model_id"] != drift()["compared_with"]
+    assert summary("scored")["names"][::2] == ["small", "large"]
+    job(f"predict table:{database}.iris @iris.csv --output @new").fails(3, "no saved")
+
+
 def test_a_table_takes_each_day_once(spark, job, fitted, database):
     line = f"predict @out/model table:{database}.iris --output table:{database}.scored --append"
     for day in (1, 2, 2):

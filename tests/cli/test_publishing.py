@@ -64,7 +64,7 @@ def moments(root, action):
     copies, seen = [], set()
 
     def state():
-        paths = [os.path.join(at, name) for at, *below in os.walk(root) for name in sum(below, [])]
+        paths = [Path(at, name) for at, folders, files in os.walk(root) for name in folders + files]
         return frozenset((path, os.lstat(path).st_ino) for path in paths)
 
     def trace(frame, event, _):
@@ -157,7 +157,7 @@ def test_plain_memberships_become_the_first_batch(tmp_path, storage_at):
 
 def test_nothing_is_replaced_unasked(tmp_path):
     root = filled(tmp_path, disk)
-    with pytest.raises(SettingsError, match="already exists. Add --overwrite"):
+    with pytest.raises(SettingsError, match="Add --overwrite"):
         publish(disk(root), NEW, replaceable=())
     assert visible(root) == OLD | FOREIGN
 

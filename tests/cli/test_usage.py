@@ -51,7 +51,6 @@ def values_of(*words):
         (f"{FIT} --k 3 --bandwidth 2 --algorithm fcm", "bandwidth makes no sense"),
         (f"{FIT} --append --output-format jdbc", "--output-table"),
         (f"{FIT} --config missing.toml", "missing.toml"),
-        (f"{FIT} --config table:settings", "a file or a URI"),
     ],
 )
 def test_bad_usage_is_refused_before_spark_starts(command, line, words):

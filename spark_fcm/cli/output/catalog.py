@@ -1,36 +1,31 @@
 """Memberships as a catalog table."""
 
 import operator
-import re
 from functools import reduce
 
 from pyspark.sql import DataFrame, SparkSession
 
+from spark_fcm.cli.output.marked import MarkedTable
 from spark_fcm.cli.output.rows import Rows
 from spark_fcm.cli.output.settings import PLAIN_FORMATS, TRANSACTIONAL_FORMATS
-from spark_fcm.core.errors import SettingsError
 from spark_fcm.spark.names import column
 
-_MARK = "spark_fcm.output"
 _OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
 
 
-class CatalogTable:
+class CatalogTable(MarkedTable):
     """Spark's own overwrite drops a table first, so rows are staged in a table beside it."""
 
+    holds = "memberships"
+
     def __init__(self, spark: SparkSession, name: str):
-        self.spark, self.name = spark, name.replace("`", "")
-        if not re.fullmatch(r"[\w-]+(\.[\w-]+){0,2}", self.name):
-            raise SettingsError(f"{name!r} is not a table's name, as in sales.segments.")
-        self._table, self._new, self._old = (
-            ".".join(f"`{part}`" for part in (self.name + suffix).split("."))
-            for suffix in ("", "_spark_fcm_new", "_spark_fcm_old")
-        )
+        super().__init__(spark, name)
+        self._new, self._old = self._quoted("_spark_fcm_new"), self._quoted("_spark_fcm_old")
 
     def is_named(self, name: str) -> bool:
         """Whether another spelling, with more or fewer of its parts, means this table."""
         catalog = self.spark.catalog
-        if not catalog.tableExists(self._table):
+        if not self._is_there():
             return False
         ours, other = catalog.getTable(self._table), catalog.getTable(name)
         return (ours.catalog, ours.namespace, ours.name) == (
@@ -43,19 +38,10 @@ class CatalogTable:
         exists = self.spark.catalog.tableExists
         if exists(self._old) and not exists(self._table):  # killed between the two renames
             self._rename(self._old, self._table)
-        if not exists(self._table):
-            return
-        properties = self.spark.sql(f"SHOW TBLPROPERTIES {self._table}").collect()
-        if _MARK not in (row[0] for row in properties):
-            raise SettingsError(
-                f"Table {self.name} was not written by a spark-fcm job, so it will not be changed. "
-                "Choose another name."
-            )
-        if not replaceable:
-            raise SettingsError(f"Table {self.name} already exists. Add --overwrite or --append.")
+        super().claim(replaceable)
 
     def write(self, rows: Rows, append: bool, overwrite: bool) -> None:
-        exists = self.spark.catalog.tableExists(self._table)
+        exists = self._is_there()
         if exists and not append and self._provider() in TRANSACTIONAL_FORMATS:
             writer = rows.writer().option("overwriteSchema", "true")
             writer.mode("overwrite").saveAsTable(self._table)
@@ -92,6 +78,9 @@ class CatalogTable:
         if not replaced.isEmpty():
             replacing = _in_partitions_of(here, there, rows.partitions)
             rows.check_repeat(f"A partition of table {self.name}", replaced, replacing, overwrite)
+        if self._provider() in TRANSACTIONAL_FORMATS:
+            here.writeTo(self._table).overwritePartitions()
+            return
         # As an option of the writer this is ignored by some versions, which then empty the table.
         mode = self.spark.conf.get(_OVERWRITE_MODE)
         self.spark.conf.set(_OVERWRITE_MODE, "dynamic")
@@ -103,9 +92,6 @@ class CatalogTable:
     def _provider(self) -> str:
         details = self.spark.sql(f"DESCRIBE TABLE EXTENDED {self._table}").collect()
         return {row[0]: row[1] for row in details}.get("Provider", "").lower()
-
-    def _mark(self, table: str) -> None:
-        self.spark.sql(f"ALTER TABLE {table} SET TBLPROPERTIES ('{_MARK}' = 'memberships')")
 
     def _rename(self, table: str, name: str) -> None:
         self.spark.sql(f"ALTER TABLE {table} RENAME TO {name}")

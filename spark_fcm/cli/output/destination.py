@@ -76,7 +76,9 @@ class Destination:
             self.folder.write_json(DRIFT, {"model_id": summary["model_id"], **drift})
         appending, record = None, rows.record()
         if self.table:
-            record = {"table": self.table.name}
+            earlier = self.folder.earlier  # files that an earlier run wrote stay as they are
+            record = {key: earlier[key] for key in record if key in earlier}
+            record["table"] = self.table.name
         elif self.settings.format in TRANSACTIONAL_FORMATS:
             record["entries"] = [MEMBERSHIPS]
         elif self.settings.append:
