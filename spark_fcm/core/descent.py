@@ -28,7 +28,7 @@ class Stepper:
     """Whether a step goes so near the solution that its length shows how much is left to gain."""
 
     patience = np.inf
-    """Steps after which J's valley counts as flat, and the textbook's gain alone decides the stop."""
+    """Steps after which J's valley counts as flat, and the textbook's gain decides the stop."""
 
     def step(self, visit: Visit) -> State:
         return visit.update

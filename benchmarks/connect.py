@@ -1,0 +1,35 @@
+"""A fit under Spark Connect against the same fit without."""
+
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+from benchmarks.cluster import MAIN, fit, outcome, read, start
+from benchmarks.data import Blobs
+from benchmarks.harness import Bench
+
+
+def application(memory: str = "8g", connect: bool = False) -> ProcessPoolExecutor:
+    """A process with a Spark of its own, since one process can't hold two."""
+    return ProcessPoolExecutor(1, get_context("spawn"), start, (memory, connect))
+
+
+def fit_in(process: ProcessPoolExecutor, table: Blobs, folder: Path) -> str:
+    return process.submit(_fit, table, folder).result()
+
+
+def _fit(table: Blobs, folder: Path) -> str:
+    return outcome(fit(read(table, folder), table.k))
+
+
+def run(bench: Bench) -> None:
+    with application("6g", connect=True) as remote, application("6g") as classic:
+        for rows, must in ((bench.rows(MAIN.rows), 1.3), (100_000, None)):
+            table = replace(MAIN, rows=rows)
+            fits = [partial(fit_in, each, table, bench.folder) for each in (remote, classic)]
+            for warm_up in fits * 2:
+                warm_up()
+            ours, base = bench.race(*fits)
+            bench.within(str(table), ours, base, must, ours.result)
