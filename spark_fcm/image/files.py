@@ -70,7 +70,7 @@ class Reader:
         affines = [each.affine for each in (image, picture) if each.affine is not None]
         if len(affines) == 2 and not np.allclose(affines[0], affines[1], atol=0.01):
             raise DataError("The mask has another affine than the image. Resample it first.")
-        return mask.scatter(mask.gather(mask.values).any(axis=1), False)
+        return mask.scatter((mask.gather(mask.values) != 0).max(axis=1), False)
 
 
 @dataclass(frozen=True, slots=True)

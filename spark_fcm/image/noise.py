@@ -38,7 +38,7 @@ def choose_spatial(pixels: Pixels, settings: ImageSettings) -> Spatial:
     strength = 0.0
     if not impulses and noise <= _HARMLESS_NOISE * gap:
         method = "off"
-    elif (impulses or noise > _HEAVY_NOISE * gap) and windows.is_flat:
+    elif (impulses or windows.noises.max() > _HEAVY_NOISE * gap) and windows.is_flat:
         method, strength = "regions", windows.blur
     elif impulses:
         method, strength = "median", 9.0
@@ -108,9 +108,10 @@ class Windows:
         """The narrow windows that may show noise. A drawing, or a blanked background, repeats its
         values, and noise does not."""
         changes = np.count_nonzero(np.diff(np.sort(self.narrow, axis=1), axis=1), axis=1)
-        repeats = (np.diff(self.wide, axis=1) == 0).all(axis=2).mean(axis=1)
-        grainy = (changes.max(axis=1) >= 4) & (repeats < 1 / 3)
-        return self.narrow[grainy] if grainy.mean() >= 0.05 else np.zeros_like(self.narrow[:1])
+        varied = changes.max(axis=1) >= 4
+        grainy = varied & ((np.diff(self.wide, axis=1) == 0).all(axis=2).mean(axis=1) < 1 / 3)
+        enough = grainy.mean() >= max(0.05, varied.mean() / 2)
+        return self.narrow[grainy] if enough else np.zeros_like(self.narrow[:1])
 
     @cached_property
     def _rough_noise(self) -> float:
@@ -131,23 +132,27 @@ class Windows:
         # Among a voxel's 26 neighbours, one impulse nearly always finds another.
         moved = np.count_nonzero(steps, axis=1)
         around = self.narrow[:, (moved == 1) | ((moved == 2) & ~steps[:, :-2].any(axis=1))]
-        nearest = abs(around - self.center[:, None]).max(axis=2).min(axis=1)
+        beyond = abs(self.center - self.center.clip(around.min(axis=1), around.max(axis=1)))
+        # The peak of a soft line stands out too, but its neighbours rise more than halfway to it.
+        steep = 2 * beyond > abs(self.center - np.median(around, axis=1))
         far = max(0.2 * np.ptp(self.center, axis=0).max(), 4 * self._rough_noise)
-        lone = self.center[nearest > far]
-        if len(lone) <= max(_IMPULSE_SHARE * len(nearest), 4):
+        lone = self.center[(steep & (beyond > far)).any(axis=1)]
+        if len(lone) <= max(_IMPULSE_SHARE * len(around), 4):
             return None
         return SALT_AND_PEPPER if self._is_extreme(lone).any(axis=1).mean() > 0.8 else "random"
 
     @cached_property
     def noise(self) -> float:
+        return self._rough_noise if self.impulses else float(np.sqrt(np.mean(self.noises**2)))
+
+    @cached_property
+    def noises(self) -> Array:
         """From the second difference along every axis (Immerkær 1996), which cancels shading."""
-        if self.impulses:
-            return self._rough_noise
         residuals = self._kernel(np.array([1, -2, 1]) / np.sqrt(6)) @ self._grainy
         # Noise may grow with the brightness, and one median would see only a quiet background.
         by_brightness = residuals[np.argsort(self._grainy.mean(axis=(1, 2)))]
         parts = np.array_split(by_brightness, min(len(residuals), 4))
-        return float(np.sqrt(np.mean([_deviation(part) ** 2 for part in parts])))
+        return np.array([_deviation(part) for part in parts])
 
     @property
     def best_share(self) -> float:

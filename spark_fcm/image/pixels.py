@@ -58,8 +58,8 @@ class Pixels:
         image: ArrayLike, mask: ArrayLike | None = None, channel_axis: ChannelAxis = "auto"
     ) -> "Pixels":
         values = _numbers(np.asarray(image))
-        if channel_axis == "auto" and values.ndim == 3 and np.shape(mask) == values.shape:  # type: ignore[arg-type]
-            channel_axis = "auto" if values.shape[-1] == 3 else None
+        if channel_axis == "auto" and mask is not None and np.shape(mask) == values.shape:
+            channel_axis = "auto" if values.shape[-1:] == (3,) else None  # a mask has no bands
         axis = band_axis(values.shape, channel_axis)
 
         def bands_last(array: Array) -> Array:
@@ -68,11 +68,11 @@ class Pixels:
         pixels = Pixels(np.ascontiguousarray(bands_last(values)))
         if not values.size:
             raise DataError(f"The image is empty: its shape is {values.shape}.")
-        if np.ma.is_masked(image):
-            pixels = pixels.within(~bands_last(np.ma.getmaskarray(image)).any(axis=-1))
+        if isinstance(image, np.ma.MaskedArray):
+            pixels = pixels.within(~np.any(bands_last(np.ma.getmaskarray(image)), axis=-1))
         if values.dtype.kind == "f" and not (finite := np.isfinite(pixels.values)).all():
             pixels = pixels.within(finite.all(axis=-1))
-        return pixels if mask is None else pixels.within(np.asarray(mask))
+        return pixels if mask is None else pixels.within(mask)
 
     @property
     def space(self) -> tuple[int, ...]:
@@ -82,8 +82,9 @@ class Pixels:
     def bands(self) -> int:
         return self.values.shape[-1]
 
-    def within(self, mask: Array) -> "Pixels":
+    def within(self, mask: ArrayLike) -> "Pixels":
         """Only the pixels at which `mask` is neither 0 nor NaN."""
+        mask = np.asarray(mask)
         if mask.shape != self.space:
             raise DataError(f"The mask has shape {mask.shape}, but the image has {self.space}.")
         inside = (mask != 0) & (mask == mask)

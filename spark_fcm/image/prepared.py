@@ -125,7 +125,7 @@ class Prepared:
         values = self.pixels.gather(self.pixels.values)
         raw = Distinct.of(values)
         costs = raw.spread(model.score(offset_rows(self.bands.embed(raw.values)), "distances"))
-        suspect = methods.suspects(values, self.spatial.impulses).any(axis=1)
+        suspect = methods.suspects(values, self.spatial.impulses).any(axis=1, keepdims=True)
         few = slice(None, None, len(costs) // 2**16 | 1)
         own = self.pixels.gather(np.moveaxis(u, 0, -1))[few].argmax(axis=1)
         misses = np.take_along_axis(costs[few], own[:, None], axis=1)[:, 0].astype(float)
@@ -136,5 +136,5 @@ class Prepared:
         least = np.sqrt(center_gaps(model.fitted.centers).min()) / 8
         costs /= np.float32(np.sqrt(2) * max(spread / np.sqrt(self.pixels.bands), least))
         costs **= 2
-        np.minimum(costs, methods.IMPULSE_COST, out=costs, where=suspect[:, None])
+        np.minimum(costs, methods.IMPULSE_COST, out=costs, where=suspect)
         return self.pixels.scatter(costs, 0)

@@ -45,7 +45,7 @@ class Listing:
         if place.is_file:
             name = posixpath.basename(place.path)
             return Listing(place.parent, _named([name]), {})
-        root, pattern = place, []
+        root, pattern = place, list[str]()
         while not root.is_folder and re.search(r"[*?\[]", root.path):
             pattern.insert(0, posixpath.basename(root.path))
             root = root.parent
