@@ -46,14 +46,14 @@ def contrasts(moments: Moments) -> Array:
     return np.where(weight > 0, np.where(np.isfinite(contrast), contrast, 0.0), np.nan)
 
 
-def traits(contrast: Array, most: int) -> list[int]:
-    """The columns that set one cluster apart, strongest first.
+def traits(contrast: Array, most: int, share: float = 0.0) -> list[int]:
+    """The columns that set one cluster apart: the strongest, and others with this `share` of it.
 
     Columns often rise together, so the second is of the other sign if such a one is strong enough.
     """
     strength = np.nan_to_num(abs(contrast))
     ranked = np.argsort(-strength.round(9), kind="stable")
-    ranked = ranked[strength[ranked] >= NOTABLE]
+    ranked = ranked[strength[ranked] >= max(NOTABLE, share * strength.max())]
     found = ranked[:most].tolist()
     if len(ranked) > 2:
         opposite = ranked[contrast[ranked] * contrast[ranked[0]] < 0]
@@ -66,7 +66,7 @@ def describe(contrast: Array, features: Sequence[str], most: int) -> str:
     """Such as "high Grocery, low Fresh"."""
     parts = [
         f"{'high' if contrast[i] > 0 else 'low'} {shortened(features[i], _LONGEST)}"
-        for i in traits(contrast, most)
+        for i in traits(contrast, most, share=0.5)
     ]
     return ", ".join(parts) or "near average"
 

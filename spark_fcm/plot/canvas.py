@@ -9,6 +9,7 @@ import matplotlib
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.transforms import ScaledTranslation
 
 from spark_fcm.core.rows import Array
 
@@ -31,6 +32,15 @@ def extent(ax: Axes) -> Array:
 def fitting(room: float, count: int) -> float:
     """The size of type at which so many lines fit in this room."""
     return float(np.clip(0.72 * room / count, 4, 10))
+
+
+def legend_below(ax: Axes, marks: list[Any], names: list[str], across: int) -> None:
+    """Under the axis' title, where it hides no data."""
+    under = ax.transAxes + ScaledTranslation(0, -0.47, ax.figure.dpi_scale_trans)
+    place: dict[str, Any] = {"bbox_to_anchor": (0.5, 0), "bbox_transform": under, "ncols": across}
+    legend = ax.legend(marks, names, loc="upper center", frameon=False, fontsize=9, **place)
+    for text in legend.get_texts():
+        text.set(**literal(names))
 
 
 def literal(texts: Iterable[str]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from spark_fcm.core.errors import SettingsError, listing
 from spark_fcm.core.selection import Selection
 from spark_fcm.core.validity import LARGER_IS_BETTER
-from spark_fcm.plot.canvas import axes
+from spark_fcm.plot.canvas import axes, legend_below
 from spark_fcm.report.colors import ABOVE, BELOW, INK
 
 
@@ -34,7 +34,7 @@ def elbow(
     for name in set(indices) - LARGER_IS_BETTER.keys():
         raise SettingsError(f"There is no index {name!r}. There are {listing(LARGER_IS_BETTER)}.")
     ax, ks = axes(ax), [row["k"] for row in selection.table]
-    lines = ax.plot(ks, [row["objective"] for row in selection.table], "o-", color=INK, label="J")
+    lines = ax.plot(ks, [row["objective"] for row in selection.table], "o-", color=INK)
     right = ax.twinx()
     for i, name in enumerate(indices):
         values = np.array([row[name] for row in selection.table], float)
@@ -42,13 +42,11 @@ def elbow(
         values -= np.fmin.reduce(values)
         values /= np.fmax.reduce(values) or 1
         style = {"color": (BELOW, ABOVE)[i % 2], "marker": "s^vDP<>X"[i % 8], "markersize": 4}
-        lines += right.plot(ks, values, linestyle="--", label=name.replace("_", " "), **style)
+        lines += right.plot(ks, values, linestyle="--", **style)
     right.set_yticks([0, 1], ["worst", "best"])
     right.spines["top"].set_visible(False)
     ax.axvline(selection.best_k, color="#d9dde3", linewidth=8, zorder=0)
     ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
     ax.set(xlabel="k", ylabel="objective J", title=f"k={selection.best_k} is recommended")
-    ax.legend(
-        handles=lines, loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=3, frameon=False
-    )
+    legend_below(ax, lines, ["J", *(name.replace("_", " ") for name in indices)], 3)
     return ax

@@ -1,20 +1,22 @@
 """Pictures of a profile."""
 
+import textwrap
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import FuncFormatter
 
 from spark_fcm.core.display import figure, percent
 from spark_fcm.core.naming import shortened
 from spark_fcm.core.rows import Array, generator
-from spark_fcm.plot.canvas import axes, extent, fitting, literal
+from spark_fcm.plot.canvas import axes, extent, fitting, legend_below, literal
 from spark_fcm.report import colors
 from spark_fcm.report.colors import WHITE, color, ink_on, mixed
 from spark_fcm.report.plane import MOST_MARKS, Plane
 from spark_fcm.report.profile import Profile
 
-_MOST_IN_LEGEND = 10
+_MOST_IN_LEGEND, _LONGEST = 10, 72
 
 
 def cluster_map(profile: Profile, ax: Axes | None = None, points: int = 5000) -> Axes:
@@ -62,12 +64,12 @@ def heat_map(profile: Profile, ax: Axes | None = None, columns: int = 15) -> Axe
 def sizes(profile: Profile, ax: Axes | None = None) -> Axes:
     """Each cluster's share and rows. The pale end of a bar has no clear home."""
     k = _checked(profile).model.k
-    ax = axes(ax, 8, _height(k, 1.1, 0.36))
+    ax = axes(ax, 8, _height(k, 1.1, 0.42))
     torn, fills = profile.torn.sum(axis=1), [color(j) for j in range(k)]
     ax.barh(range(k), profile.shares, color=[mixed(fill, WHITE, colors.PALE) for fill in fills])
     ax.barh(range(k), profile.shares - torn, color=fills)
     ax.set(xlim=(0, 1.25 * profile.shares.max()), xlabel="share of rows (pale: no clear home)")
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.xaxis.set_major_formatter(FuncFormatter(_percent))
     size = _name_rows(ax, profile)
     for j, share in enumerate(profile.shares):
         ax.text(share, j, f" {profile.sizes[j]:,}", va="center", size=size)
@@ -83,7 +85,7 @@ def memberships(profile: Profile, ax: Axes | None = None) -> Axes:
         below = below + shares
     ax.set(xlim=(0, 1), ylim=(0, 1.05 * below.max()))
     ax.set(xlabel="largest membership", ylabel="share of rows")
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(FuncFormatter(_percent))
     ax.set_title(f"{percent(profile.unclear_share)} of the rows have no clear home")
     _legend(ax, profile)
     return ax
@@ -96,9 +98,11 @@ def overlap(profile: Profile, ax: Axes | None = None) -> Axes:
     shares = profile.torn / np.where(profile.shares > 0, profile.shares, 1)[:, None]
     scale = LinearSegmentedColormap.from_list("overlap", [WHITE, "#8792a8"])
     image = ax.imshow(shares, scale, aspect="auto", vmin=0, vmax=max(shares.max(), 0.01))
-    ax.figure.colorbar(image, ax=ax, format=PercentFormatter(1), fraction=0.04)
+    ax.figure.colorbar(image, ax=ax, format=FuncFormatter(_percent), fraction=0.04)
     size = _name_rows(ax, profile)
     ax.set_xticks(range(k), map(str, range(k)), size=min(size, fitting(extent(ax)[0] / 1.3, k)))
+    if k > 12:
+        ax.grid(color="#d9dde3", linewidth=0.4)
     ax.set(xlabel="also lean to cluster", title="Shared members")
     _write_cells(ax, np.where(shares > 0, np.vectorize(percent)(shares), ""))
     return ax
@@ -115,15 +119,21 @@ def _height(k: int, margin: float, each: float) -> float:
     return margin + max(min(each * k, 7), 0.17 * min(k, 300))
 
 
+def _percent(share: float, _: int) -> str:
+    return f"{100 * share:g}%"
+
+
 def _titles(profile: Profile) -> list[str]:
-    return [shortened(name, 44) for name in profile.names]
+    return [f"{j}: {shortened(name, _LONGEST)}" for j, name in enumerate(profile.names)]
 
 
 def _name_rows(ax: Axes, profile: Profile) -> float:
     """Name the clusters down the side, each by a mark in its colour. Returns the size of type."""
     k = profile.model.k
     size = fitting(extent(ax)[1], k)
-    names = [f"{name}  {j}" for j, name in enumerate(_titles(profile))]
+    names = _titles(profile)
+    if extent(ax)[1] / k > 2 * size:  # there is room for two lines
+        names = ["\n".join(textwrap.wrap(name, 42, max_lines=2, placeholder="…")) for name in names]
     ax.set_yticks(range(k), names, size=size, **literal(names))
     ax.set_ylim(k - 0.5, -0.5)
     ax.tick_params(axis="y", length=7, width=size)
@@ -142,14 +152,9 @@ def _write_cells(ax: Axes, texts: Array) -> None:
 
 
 def _legend(ax: Axes, profile: Profile) -> None:
-    """Below the picture, where it hides no row."""
     if profile.model.k > _MOST_IN_LEGEND:
         return
-    names = [f"{j}  {name}" for j, name in enumerate(_titles(profile))]
+    names = _titles(profile)
     marks = [ax.plot([], [], "o", color=color(j))[0] for j in range(len(names))]
-    width, height = extent(ax)
-    across = int(np.clip(width // (5 * max(map(len, names)) + 40), 1, len(names)))
-    place = {"loc": "upper center", "bbox_to_anchor": (0.5, -36 / height), "ncols": across}
-    legend = ax.legend(marks, names, frameon=False, fontsize=9, handletextpad=0, **place)
-    for text in legend.get_texts():
-        text.set(**literal(names))
+    across = int(np.clip(extent(ax)[0] // (5 * max(map(len, names)) + 40), 1, len(names)))
+    legend_below(ax, marks, names, across)

@@ -4,7 +4,7 @@ The browser sets their text, so it wraps on a phone and shows in any script, and
 no plotting library.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -98,36 +98,43 @@ def _svg(size: Any, description: str, *content: Any) -> Html:
 
 def cluster_map(profile: Profile) -> Html:
     """A dot for each cell of a grid that holds several rows, so that no dot is a row."""
-    plane = Plane.of(profile, 20_000)
-    (low, high), count = plane.bounds, len(plane.points)
-    pitch = _MAP[0] / np.clip(round(count**0.5 / 1.3), 10, 56)
-    spots = (plane.points - low) / (high - low) * _MAP
-    # Every other line is shifted, as in a honeycomb.
-    y = (np.floor(spots[:, 1] / (0.87 * pitch)) + 0.5) * 0.87 * pitch
-    shift = np.floor(spots[:, 1] / (0.87 * pitch)) % 2 / 2
-    x = (np.floor(spots[:, 0] / pitch + shift) - shift + 0.5) * pitch
-    centers = np.column_stack([x, y])
-    inside = ((centers >= pitch / 2 - 1) & (centers <= _MAP - pitch / 2 + 1)).all(axis=1)
-    cells, cell, counts = np.unique(
-        centers[inside], axis=0, return_inverse=True, return_counts=True
-    )
-    weights, depths = np.zeros((2, len(cells), profile.model.k))
+    k, plane = profile.model.k, Plane.of(profile, 20_000)
+    pitch = _MAP[0] / np.clip(round(len(plane.points) ** 0.5 / 1.3), 12, 56)
+    size, marks = _MAP - 2 * pitch, []
+
+    def circle(kind: str, at: Array, radius: float, fill: str) -> Html:
+        return tag(kind, cx=pitch + at[0], cy=_MAP[1] - pitch - at[1], r=radius, fill=fill)
+
+    for at, j, fullness, depth in _cells(plane, k, size, pitch):
+        radius = pitch * (0.16 + 0.34 * fullness**0.35)
+        marks.append(circle("circle", at, radius, mixed(WHITE, color(j), depth)))
+    radius = 12 if k <= 20 else 9
+    for j, at in plane.marks(size, 2 * radius + 2).items() if k <= MOST_MARKS else ():
+        place = {"x": pitch + at[0], "y": _MAP[1] - pitch - at[1], "font_size": radius + 1}
+        number = tag("text.pin", str(j), **place, fill=ink_on(color(j)))
+        marks += [circle("circle.pin", at, radius, color(j)), number]
+
+    (low, high), (across, up) = plane.bounds, map(own, plane.titles)
+    far = [badge(j) for j, at in plane.places.items() if ((at < low) | (at > high)).any()]
+    beyond = tag("p.note", "Beyond the edge: ", far) if far else None
+    picture = _svg(_MAP, "A map of the segments", marks)
+    return tag("div.map", tag("p", "↑ ", up), picture, tag("p.end", across, " →"), beyond)
+
+
+def _cells(plane: Plane, k: int, size: Array, pitch: float) -> Iterator[Any]:
+    """Of a honeycomb: each cell's place, leading cluster, weight over the most, and depth."""
+    low, high = plane.bounds
+    inside = ((plane.points >= low) & (plane.points <= high)).all(axis=1)
+    x, y = ((plane.points[inside] - low) / (high - low) * size / pitch).T
+    line = np.floor(y / 0.87)
+    shift = line % 2 / 2
+    centers = pitch * np.column_stack([np.floor(x + shift) - shift + 0.5, 0.87 * (line + 0.5)])
+    cells, cell, counts = np.unique(centers, axis=0, return_inverse=True, return_counts=True)
+    weights, depths = np.zeros((2, len(cells), k))
     places = cell.ravel(), plane.labels[inside]
     np.add.at(weights, places, plane.weights[inside])
     np.add.at(depths, places, (plane.weights * plane.depth)[inside])
-
-    marks, totals = [], weights.sum(axis=1)
+    totals = weights.sum(axis=1)
     for i in np.flatnonzero(counts >= _FEWEST_IN_CELL):
         j = int(weights[i].argmax())
-        fill = mixed(WHITE, color(j), depths[i, j] / totals[i])
-        radius = pitch * (0.16 + 0.34 * (totals[i] / totals.max()) ** 0.35)
-        marks.append(tag("circle", cx=cells[i, 0], cy=_MAP[1] - cells[i, 1], r=radius, fill=fill))
-    if profile.model.k <= MOST_MARKS:
-        for j, (x, y) in plane.marks(_MAP, 23).items():
-            marks.append(tag("circle.pin", cx=x, cy=_MAP[1] - y, r=10, fill=color(j)))
-            marks.append(tag("text.pin", str(j), x=x, y=_MAP[1] - y, fill=ink_on(color(j))))
-    across, up = map(own, plane.titles)
-    picture = _svg(_MAP, "A map of the segments", marks)
-    far = [badge(j) for j, at in plane.places.items() if ((at < low) | (at > high)).any()]
-    beyond = tag("p.note", "Beyond the edge: ", far) if far else None
-    return tag("div.map", tag("p", "↑ ", up), picture, tag("p.end", across, " →"), beyond)
+        yield cells[i], j, totals[i] / totals.max(), depths[i, j] / totals[i]

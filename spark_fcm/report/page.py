@@ -189,7 +189,9 @@ def _choices(model: Model, run: Run) -> Iterator[Any]:
     ]
     if len(history) > 1:
         curve = charts.line(range(1, len(history) + 1), history, "pass", None)
-        details.append(_figure("Convergence", "The cost J after each pass.", curve))
+        change = (max(history) - min(history)) / (max(history) or 1)
+        note = f"The cost J after each pass. It changed by {percent(change)} in all."
+        details.append(_figure("Convergence", note, curve))
     yield tag(
         "details", tag("summary", "Validity indices and convergence"), tag("div.halves", details)
     )
