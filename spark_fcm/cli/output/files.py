@@ -18,7 +18,7 @@ def write_files(folder: Folder, rows: Rows, overwrite: bool) -> None:
     # The mode matters where nothing is staged: in place, or if the format ignores the path, as
     # jdbc does. What is there is ours only if the last run wrote it in just this way.
     is_ours = folder.earlier.get("target") == rows.target()
-    rows.writer().mode("overwrite" if overwrite and is_ours else "errorifexists").save(uri)
+    rows.writer().mode("overwrite" if overwrite and is_ours else "error").save(uri)
     if rows.format in PLAIN_FORMATS and not folder.storage.exists(folder.staged(MEMBERSHIPS)):
         raise SettingsError(
             f"Spark and this process see different folders at {folder.storage.root}. "
