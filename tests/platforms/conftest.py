@@ -17,8 +17,8 @@ def bare_python(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def connect_url(bare_python, tmp_path_factory):
-    with servers.connect_server(bare_python, tmp_path_factory.mktemp("server")) as url:
+def connect_url(tmp_path_factory):
+    with servers.connect_server(tmp_path_factory.mktemp("server")) as url:
         yield url
 
 

@@ -2,16 +2,16 @@
 
 import json
 import os
-import site
 import socket
+import sys
 import sysconfig
 import venv
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from subprocess import PIPE, Popen, call
 
-SPARK_HOME = Path(find_spec("pyspark").origin).parent
+import pytest
+
 LOOPBACK = {
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.driver.host": "127.0.0.1",
@@ -32,11 +32,14 @@ sys.stdin.read()
 """
 
 
-def make_bare_python(folder):
-    """A Python with this one's libraries. An editable install is a .pth file, which it skips."""
+def libraries_of(environment):
+    return Path(sysconfig.get_path("purelib", vars={"base": environment}))
+
+
+def make_bare_python(folder, lender=sys.prefix):
+    """A Python with the lender's libraries. An editable install is a .pth file, which it skips."""
     venv.create(folder, symlinks=True)
-    libraries = sysconfig.get_path("purelib", vars={"base": folder})
-    Path(libraries, "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+    (libraries_of(folder) / "borrowed.pth").write_text(str(libraries_of(lender)))
     return folder / "bin" / "python"
 
 
@@ -52,8 +55,12 @@ def environment(python, spark_home):
 
 
 @contextmanager
-def connect_server(python, folder):
-    """Yield the server's URL."""
+def connect_server(folder):
+    """Yield the server's URL. scripts/matrix may name the virtual environment that it runs from."""
+    lender = os.environ.get("CONNECT_SERVER_VENV", sys.prefix)
+    python, home = make_bare_python(folder / "python", lender), libraries_of(lender) / "pyspark"
+    if not any(home.glob("jars/spark-connect*")):
+        pytest.skip("PySpark 3.5 comes without a Connect server")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     conf = LOOPBACK | {
@@ -64,7 +71,7 @@ def connect_server(python, folder):
         "spark.driver.memory": "2g",
     }
     command = [python, "-c", _SERVE, json.dumps(conf)]
-    options = {"stdin": PIPE, "stdout": PIPE, "text": True, "env": environment(python, SPARK_HOME)}
+    options = {"stdin": PIPE, "stdout": PIPE, "text": True, "env": environment(python, home)}
     with (
         open(folder / "server.log", "w") as log,
         Popen(command, cwd=folder, stderr=log, **options) as server,
@@ -78,7 +85,7 @@ def submit(python, folder, *arguments):
     home = folder / "spark"  # the workers write below it
     home.mkdir(exist_ok=True)
     for name in {"bin", "jars", "python"} - set(os.listdir(home)):
-        (home / name).symlink_to(SPARK_HOME / name)
+        (home / name).symlink_to(libraries_of(sys.prefix) / "pyspark" / name)
     conf = LOOPBACK | {
         "spark.master": "local-cluster[2,1,1024]",
         "spark.executor.extraJavaOptions": LOOPBACK["spark.driver.extraJavaOptions"],
