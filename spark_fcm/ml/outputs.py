@@ -36,7 +36,7 @@ def with_outputs(
     scorer = Scorer.of(model, columns, tuple(output for output in OUTPUTS if output in needed))
     struct, place, share = (f"spark_fcm_{uuid.uuid4().hex}" for _ in range(3))
     score = partial(scorer.output, struct)
-    scored = dataset.select("*", scorer.struct().alias(struct))
+    scored = scorer.attach(dataset, struct)
     cluster = score("prediction")
     if shape == "long":
         # A row that can't be scored stays, with nulls.

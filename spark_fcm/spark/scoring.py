@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import Column
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from spark_fcm.core.model import LABELS, Model, Scores
 from spark_fcm.spark.columns import Columns
-from spark_fcm.spark.names import quoted
+from spark_fcm.spark.names import column, quoted
 
 _TYPES = {**dict.fromkeys(LABELS, "int"), "membership": "array<double>"}
 
@@ -30,15 +30,26 @@ class Scorer:
     def of(model: Model, columns: Columns, outputs: tuple[str, ...]) -> "Scorer":
         return (Scorer if hasattr(F, "arrow_udf") else PandasScorer)(model, columns, outputs)
 
-    def struct(self) -> Column:
+    def attach(self, df: DataFrame, struct: str) -> DataFrame:
+        """`df` with one more column, which holds all the scores."""
+        # Spark 4.2 and later fail on a Vector column when a UDF reads straight from a columnar
+        # scan. A projection between them prevents it, and stays only if its value is used twice.
+        spacer = f"{struct}_spacer"
+        spaced = df.select("*", column(self.columns.names[0]).isNull().alias(spacer))
+        scores = self._call(F.col(spacer), F.col(spacer))
+        return spaced.select("*", scores.alias(struct)).drop(spacer)
+
+    def _call(self, *unused: Column) -> Column:
+        skip = len(unused)
+
         def score(*arrays: pa.Array) -> pa.Array:
-            values, valid = self._score(arrays)
+            values, valid = self._score(arrays[skip:])
             invalid = None if valid.all() else ~valid
             fields = [_arrow(array, invalid) for array in values.values()]
             return pa.StructArray.from_arrays(fields, list(values))
 
         schema = ", ".join(f"{name} {_TYPES.get(name, 'double')}" for name in self.outputs)
-        return F.arrow_udf(score, schema)(*self.columns.expressions())  # type: ignore[call-overload]
+        return F.arrow_udf(score, schema)(*unused, *self.columns.expressions())  # type: ignore[call-overload]
 
     def output(self, struct: str, name: str) -> Column:
         """One output, from the column that holds the `struct`."""
@@ -64,7 +75,7 @@ def _arrow(array: np.ndarray, invalid: np.ndarray | None) -> pa.Array:
 class PandasScorer(Scorer):
     """Through `pandas_udf`. Pandas makes an object of each array, so these travel as structs."""
 
-    def struct(self) -> Column:
+    def _call(self, *unused: Column) -> Column:
         import pandas as pd
 
         def score(*inputs: pd.Series) -> pd.DataFrame:
