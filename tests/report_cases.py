@@ -1,5 +1,8 @@
 """Fitted profiles without Spark."""
 
+import html
+import re
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -19,11 +22,15 @@ def groups(k, p, each=40, names=None, spread=4.0):
     return pd.DataFrame(x, columns=names or [f"x{i}" for i in range(p)])
 
 
+def text_of(page):
+    return html.unescape(re.sub(r"<style>.*</style>|<[^>]*>", "", page, flags=re.DOTALL))
+
+
 def fit(frame, k, **settings):
     return FCM(k, **{"m": 1.5, "num_restarts": 1, **settings}).fit(frame)
 
 
 def with_categories(model, frame, **categories):
     cells = [pa.array(values, pa.string()) for values in categories.values()]
-    block = Block(Rows(frame.to_numpy()), np.empty(0), cells)
+    block = Block(Rows(frame.to_numpy()), categories=cells)
     return Profile(model.fitted_, tally(model.fitted_, 0, [block]), texts=list(categories))

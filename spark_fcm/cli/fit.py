@@ -101,7 +101,7 @@ def run(args: argparse.Namespace) -> int:
             numbers = [*choice.taken, *filter(None, [columns.weight_col])]
             frame = table.with_numbers(numbers)
 
-            model, search = _fit(replace(settings, warm_start=earlier), columns, frame, ks)
+            model, search = _fit(replace(settings, warm_start=earlier), columns, frame, ks, report)
             model.setClusterNames(job.settings(NameSettings).cluster_names or {})
             summary = model.summary.to_dict()
             summary["warnings"] = [in_job_terms(warning) for warning in summary["warnings"]]
@@ -113,7 +113,7 @@ def run(args: argparse.Namespace) -> int:
             rows = layout.rows(model, frame)
             model.save(destination.staged_uri(MODEL))
             summary = job.summary(model, summary)
-            if job.settings(ReportSettings).report:
+            if report.wanted:
                 described = table.with_numbers([*numbers, *report.numbers])
                 destination.write_text(REPORT, report.page(model, described, summary))
             destination.write(rows)  # last, because a table is published as it is written
@@ -175,17 +175,13 @@ def _choose_columns(
 
 
 def _fit(
-    settings: Settings, columns: ColumnSettings, frame: DataFrame, ks: range | None
+    settings: Settings, columns: ColumnSettings, frame: DataFrame, ks: range | None, report: Report
 ) -> tuple["BaseModel", list[dict[str, Any]] | None]:
-    from spark_fcm.ml.estimator import select_k
     from spark_fcm.ml.family import estimator_for
 
     log.info("Fitting")
-    estimator = estimator_for(settings, columns)
-    if ks is None:
-        return estimator.fit(frame), None
-    selection = select_k(estimator, frame, ks)
-    return selection.best_model, selection.table
+    selection = estimator_for(settings, columns).fit_among(frame, ks, then=report.use_cache)
+    return selection.best_model, selection.table or None
 
 
 def _check_estimate(model: "BaseModel", frame: DataFrame, summary: dict[str, Any]) -> None:

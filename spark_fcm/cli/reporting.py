@@ -15,10 +15,13 @@ from spark_fcm.cli.tables.conditions import mentions
 from spark_fcm.cli.tables.table import is_scalar
 from spark_fcm.core import kinds
 from spark_fcm.core.errors import SettingsError
+from spark_fcm.core.model import Model
 from spark_fcm.core.settings import Declared, setting
 
 if TYPE_CHECKING:
     from spark_fcm.ml.model import BaseModel
+    from spark_fcm.report.profile import Profile
+    from spark_fcm.spark.dataset import SparkDataset
 
 _MOST_CODES = 12  # a column of up to so many whole numbers is taken for codes
 _WITHHELD = "<see summary.json>"
@@ -39,13 +42,15 @@ class ReportSettings(Declared):
     )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Report:
-    """The columns to describe beside the features, which are checked before the fit."""
+    """A report in the making. The other columns that it describes are checked before the fit."""
 
+    wanted: bool
     choice: Choice
     numbers: list[str]
     categories: list[str]
+    profile: "Profile | None" = None
 
     @staticmethod
     def of(table: Table, choice: Choice, settings: ReportSettings) -> "Report":
@@ -64,14 +69,23 @@ class Report:
             if cells.numbers and not cells.strays and not cells.zero_led
             if not cells.whole or len(table.samples([name])[name].unique()) > _MOST_CODES
         ]
-        return Report(choice, numbers, [name for name in others if name not in numbers])
+        categories = [name for name in others if name not in numbers]
+        return Report(settings.report, choice, numbers, categories)
+
+    def use_cache(self, fitted: Model, data: "SparkDataset") -> None:
+        """Spare the input another reading, if the fit's cache has all the rows and columns."""
+        from spark_fcm.ml.profile import profile_of_fit
+
+        if self.wanted and data.share == 1 and not self.numbers + self.categories:
+            log.info("Profiling the clusters")
+            self.profile = profile_of_fit(fitted, data)
 
     def page(self, model: "BaseModel", frame: DataFrame, summary: Mapping[str, Any]) -> str:
         """`summary` is that of summary.json."""
         from spark_fcm.report.page import Run, page
 
-        log.info("Profiling the clusters")
-        profile = model.profile(frame, self.numbers, self.categories)
+        log.info("Writing the report")
+        profile = self.profile or model.profile(frame, self.numbers, self.categories)
         source = re.split(r"[/\\]", summary["settings"]["input"].rstrip("/"))[-1]
         described = {*self.numbers, *self.categories}
         run = Run(
@@ -88,7 +102,7 @@ class Report:
             },
             notes=[f"Reading the input: {note}." for note in summary["notes"]],
         )
-        return page(profile, run)
+        return page(profile.renamed(model.clusterNames), run)
 
 
 def _command(settings: Mapping[str, Any], identifiers: list[str]) -> str:

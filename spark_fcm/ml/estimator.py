@@ -1,14 +1,13 @@
 """The stage that fits."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
 from pyspark.ml import Estimator
 from pyspark.sql import DataFrame
 
-from spark_fcm.core.dataset import Dataset
-from spark_fcm.core.errors import SettingsError
+from spark_fcm.core.errors import DataError, SettingsError, listing
 from spark_fcm.core.model import Model
 from spark_fcm.core.selection import Selection
 from spark_fcm.core.settings import Settings
@@ -17,7 +16,7 @@ from spark_fcm.ml.params import options_of
 from spark_fcm.ml.persistence import SavedStage
 from spark_fcm.recipe import Recipe
 from spark_fcm.spark.columns import Columns
-from spark_fcm.spark.dataset import open_dataset
+from spark_fcm.spark.dataset import SparkDataset, open_dataset
 from spark_fcm.spark.files import files_of
 
 
@@ -43,19 +42,38 @@ class BaseEstimator(Estimator[BaseModel], SavedStage):
             self.setParams(warmStart=BaseModel.around(content["warm_start"]))
 
     def _fit(self, dataset: DataFrame) -> BaseModel:
-        recipe = self._recipe(dataset)
+        return self.fit_among(dataset, None).best_model
+
+    def fit_among(
+        self,
+        dataset: DataFrame,
+        ks: Iterable[int] | None,
+        then: Callable[[Model, SparkDataset], None] | None = None,
+    ) -> Selection[BaseModel]:
+        """At the best of `ks`, or else at the Param's k. `then` runs while the rows are cached."""
+        recipe, checked = self._recipe(dataset), None
+        if ks is not None:
+            recipe, checked = recipe.for_search(ks)
         with self._open(dataset, recipe) as (data, features):
-            return self._model(recipe.fit(data), features)
+            fitted, table = recipe.search(data, checked) if checked else (recipe.fit(data), [])
+            if then:
+                then(fitted, data)
+        return Selection(fitted.k, self._model(fitted, features), table)
 
     def _recipe(self, dataset: DataFrame) -> Recipe:
         settings = self.settings(Settings, algorithm=self.algorithm)
         return Recipe.of(settings, files_of(dataset.sparkSession))
 
     @contextmanager
-    def _open(self, dataset: DataFrame, recipe: Recipe) -> Iterator[tuple[Dataset, list[str]]]:
+    def _open(self, dataset: DataFrame, recipe: Recipe) -> Iterator[tuple[SparkDataset, list[str]]]:
         features = self.feature_columns()
-        if features is None:
-            features = recipe.earlier.columns_among(dataset.columns) if recipe.earlier else None
+        if features is None and (earlier := recipe.earlier):
+            features = earlier.columns_among(dataset.columns)
+            if features is None and "features" not in dataset.columns:
+                raise DataError(
+                    f"The warmStart model was fitted on {listing(earlier.features)}, but the "
+                    f"columns are {listing(dataset.columns)}. Name the features with featuresCols."
+                )
         features = ["features"] if features is None else features
         columns = Columns.of(dataset, features, self.getOrDefault("weightCol"))
         with open_dataset(dataset, columns, recipe.settings) as data:
@@ -65,6 +83,9 @@ class BaseEstimator(Estimator[BaseModel], SavedStage):
         model = BaseModel.around(fitted)
         model._resetUid(self.uid)  # as in MLlib, so that the estimator's Params address the model
         params: dict[str, Any] = {**self.given(), "k": fitted.k, "m": fitted.summary.m}
+        if "warmStart" in params:
+            inherited = (option for option in self.options.values() if option.shapes_model)
+            params |= {option.param: fitted.shape[option.name] for option in inherited}
         if hasattr(params.get("warmStart"), "fitted_"):  # or each model would hold all before it
             del params["warmStart"]
         if self.feature_columns() is None and features != ["features"]:
@@ -81,7 +102,4 @@ def select_k(
     """
     if not isinstance(estimator, BaseEstimator):
         raise SettingsError(f"select_k needs an estimator of spark_fcm, but got {estimator!r}.")
-    recipe, checked = estimator._recipe(df).for_search(ks)
-    with estimator._open(df, recipe) as (data, features):
-        fitted, table = recipe.search(data, checked)
-    return Selection(fitted.k, estimator._model(fitted, features), table)
+    return estimator.fit_among(df, ks)

@@ -1,7 +1,8 @@
 """The pass over a DataFrame that a profile takes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from pyspark.sql import DataFrame
@@ -9,10 +10,12 @@ from pyspark.sql import types as T
 
 from spark_fcm.core.errors import DataError
 from spark_fcm.core.model import Model
+from spark_fcm.core.rows import Rows
 from spark_fcm.core.sums import Sums
 from spark_fcm.report.profile import Profile
 from spark_fcm.report.tally import Block, capacity, tally
 from spark_fcm.spark.columns import Columns, field_named
+from spark_fcm.spark.dataset import SparkDataset
 from spark_fcm.spark.jobs import running_jobs
 from spark_fcm.spark.merging import Batches, map_partitions, merge, task_id
 from spark_fcm.spark.names import column
@@ -36,11 +39,26 @@ def profile_of(
     values = enumerate([*features.expressions(), *described])
     selected = df.select(*(value.alias(f"_{i}") for i, value in values))
 
-    width = len(model.features) + len(numbers)
-    size = 8 * model.k * (width * capacity(model.k, width) + model.k)
+    size = _result_bytes(model.k, len(model.features) + len(numbers))
     with running_jobs(df.sparkSession):
         summand = _Summand(model, features, len(numbers), len(texts))
         return Profile(model, merge(map_partitions(selected, summand), None, size), numbers, texts)
+
+
+def profile_of_fit(model: Model, data: SparkDataset) -> Profile:
+    """Of the rows of a fit, from its sample if that has them all, and else from its cache."""
+    if data.survey.is_complete:
+        return Profile.of(model, data.survey.sample.rows)
+    size = _result_bytes(model.k, len(model.features)) // 8  # the tasks share the sample
+    return Profile(model, data.reduce(partial(_tally_cached, model), size))
+
+
+def _tally_cached(model: Model, blocks: Iterable[Rows]) -> Sums:
+    return tally(model, task_id(), map(Block, blocks), training=True)
+
+
+def _result_bytes(k: int, width: int) -> int:
+    return 8 * k * (width * capacity(k, width) + k)
 
 
 def describable(df: DataFrame, names: Sequence[str]) -> dict[str, T.DataType]:

@@ -51,7 +51,7 @@ class Profile(Tabular):
     def of(model: Model, rows: Rows) -> "Profile":
         """Of rows in memory."""
         blocks = rows.blocks(block_size(rows.x.shape[1]))
-        return Profile(model, tally(model, 0, (Block(block, np.empty(0)) for block in blocks)))
+        return Profile(model, tally(model, 0, map(Block, blocks)))
 
     @property
     def names(self) -> list[str]:

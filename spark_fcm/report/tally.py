@@ -23,7 +23,7 @@ class Block(NamedTuple):
     """Unscreened features with their weights, and the other columns of the same rows."""
 
     rows: Rows
-    numbers: Array  # (n, q)
+    numbers: Array | None = None  # (n, q)
     categories: Sequence[pa.Array] = ()  # of text
 
 
@@ -93,11 +93,18 @@ class Counts:
         return Counts(merged if len(merged) <= MOST_VALUES else None)
 
 
-def tally(model: Model, stream: int, blocks: Iterable[Block]) -> Sums:
-    """The sums of one stream of blocks. Its number keeps its draws apart from the others'."""
+def tally(model: Model, stream: int, blocks: Iterable[Block], training: bool = False) -> Sums:
+    """The sums of one stream of blocks. Its number keeps its draws apart from the others'.
+
+    Of `training` rows the clusters' totals are known, so a stream keeps only its part of the sample.
+    """
     sums: Sums = {}
     held: list[Members] = []
     thresholds, waiting, rng = np.zeros(model.k), 0, generator(stream)
+    if training:
+        summary, most = model.summary, capacity(model.k, len(model.features))
+        large = np.array(summary.cluster_sizes) > most
+        thresholds = large * np.array(summary.cluster_weights) / (1.1 * most)
     for block in blocks:
         found, rows, labels = _block_sums(model, block)
         sums = add(sums, found)
@@ -118,7 +125,7 @@ def _block_sums(model: Model, block: Block) -> tuple[Sums, Rows, Array]:
     if rows.w is not None:
         screen(rows, model.features, model.handle_invalid, "The weight column")
         usable &= rows.w > 0
-    if block.numbers.size:
+    if block.numbers is not None and block.numbers.size:
         numbers = np.where(abs(block.numbers) <= LARGEST, block.numbers, np.nan)
         rows = Rows(np.hstack([rows.x, numbers]), rows.w)
     categories = block.categories

@@ -9,7 +9,7 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 
-from spark_fcm.core.dataset import Dataset, Summand
+from spark_fcm.core.dataset import Summand
 from spark_fcm.core.errors import DataError
 from spark_fcm.core.minibatch import Agreement
 from spark_fcm.core.rows import Rows
@@ -64,7 +64,7 @@ def _checked(summand: Summand, blocks: Iterable[Rows]) -> Sums:
 
 
 @contextmanager
-def open_dataset(df: DataFrame, columns: Columns, settings: Settings) -> Iterator[Dataset]:
+def open_dataset(df: DataFrame, columns: Columns, settings: Settings) -> Iterator[SparkDataset]:
     """Read the input, or enough mini-batches of it, into a cache that ends with the block."""
     if df.isStreaming:
         raise DataError("A fit needs a batch DataFrame. Only transform takes a streaming one.")

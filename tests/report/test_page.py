@@ -1,6 +1,5 @@
 """What the report says, what it keeps to itself, and how it looks in a browser."""
 
-import html
 import re
 import shutil
 import subprocess
@@ -9,13 +8,9 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from report_cases import AWKWARD, fit, groups, with_categories
+from report_cases import AWKWARD, fit, groups, text_of, with_categories
 
 from spark_fcm.spark.shipping import package_zip
-
-
-def text_of(page):
-    return html.unescape(re.sub(r"<style>.*</style>|<[^>]*>", "", page, flags=re.DOTALL))
 
 
 def test_it_opens_with_the_findings_and_the_warnings():

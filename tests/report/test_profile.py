@@ -13,6 +13,7 @@ from spark_fcm.core.rows import Rows
 from spark_fcm.core.sums import total
 from spark_fcm.report.profile import Profile
 from spark_fcm.report.tally import Block, tally
+from spark_fcm.sklearn import FCM
 
 
 @pytest.fixture(scope="module")
@@ -26,10 +27,10 @@ def model(frame):
     return fit(frame, 4, m=2)
 
 
-def in_streams(model, rows, streams, size):
+def in_streams(model, rows, streams, size, training=False):
     parts = (rows[own] for own in np.array_split(np.arange(len(rows)), streams))
-    blocks = ([Block(block, np.empty(0)) for block in part.blocks(size)] for part in parts)
-    sums = (tally(model.fitted_, stream, own) for stream, own in enumerate(blocks))
+    blocks = ([Block(block) for block in part.blocks(size)] for part in parts)
+    sums = (tally(model.fitted_, stream, own, training) for stream, own in enumerate(blocks))
     return Profile(model.fitted_, total(sums))
 
 
@@ -72,16 +73,17 @@ def test_weights_equal_repeated_rows(model, frame):
         model.profile(frame, weights - 1)
 
 
+@pytest.mark.parametrize("training", [False, True])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_sampled_medians_keep_their_stated_error(weighted):
+def test_sampled_medians_keep_their_stated_error(weighted, training):
     rng = np.random.default_rng(3)
     # Sorted, so that the streams differ, with a cluster that a plain sample would miss.
     x = np.sort(np.r_[rng.lognormal(size=150_000), 1e4 + rng.random(7)])[:, None]
     w = rng.lognormal(size=len(x)) * (1 + x[:, 0]) if weighted else np.ones(len(x))
-    model = fit(np.r_[x[::500], x[-7:]], 2)
-    profile = in_streams(model, Rows(x, w if weighted else None), 5, 4000)
-    assert len(profile.sample) == 10_007
-    assert profile.median_errors.tolist() == [[0.02], [0]]
+    model = FCM(2, 1.5, sample_size=500).fit(x, sample_weight=w)
+    profile = in_streams(model, Rows(x, w if weighted else None), 5, 4000, training)
+    assert 9_500 < len(profile.sample) <= 10_007
+    np.testing.assert_allclose(profile.median_errors, [[0.02], [0]], rtol=0.03)
     assert w[x[:, 0] <= profile.medians[0, 0]].sum() / w[:-7].sum() == pytest.approx(0.5, abs=0.02)
     assert profile.means[0, 0] == pytest.approx(np.average(x[:-7, 0], weights=w[:-7]), rel=1e-10)
     assert weighted or profile.medians[1, 0] == np.median(x[-7:])
@@ -91,7 +93,7 @@ def test_a_column_of_endless_values_is_dropped_with_a_note(model, frame):
     rows, sums = Rows(frame.to_numpy()), []
     for stream in range(2):
         keys = pa.array([f"{stream}-{i}" for i in range(len(rows))])
-        sums.append(tally(model.fitted_, stream, [Block(rows, np.empty(0), [keys])]))
+        sums.append(tally(model.fitted_, stream, [Block(rows, categories=[keys])]))
     profile = Profile(model.fitted_, total(sums), texts=["key"])
     assert profile.categories.to_pandas().empty
     assert "'key' is not described: it has over 1,000 values." in repr(profile)
