@@ -91,7 +91,7 @@ def _segment_folder(folder: Path, images: list[Array]) -> tuple[list[int], Array
     folder.mkdir()
     for number, image in enumerate(images):
         Image.fromarray(image).save(folder / f"{number}.png", compress_level=1)
-    flags = f"--k {K} --shared --spatial off --conf spark.driver.memory=1g --output".split()
+    flags = f"--k {K} --shared --conf spark.driver.memory=1g --output".split()
     command = [sys.executable, "-c", _MEASURED, "segment", folder, *flags, folder / "out"]
     said = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     centers = json.loads((folder / "out/summary.json").read_text())["centers"]

@@ -1,7 +1,6 @@
 """Many images on Spark. The executors open the files, and the driver never holds an image."""
 
 import logging
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +17,8 @@ from spark_fcm.core.rows import Rows
 from spark_fcm.core.sums import Sums
 from spark_fcm.image.bands import Bands
 from spark_fcm.image.files import Reader
+from spark_fcm.image.gaps import Gaps
+from spark_fcm.image.glance import Glance, common_ground, probed
 from spark_fcm.image.model import ImageModel
 from spark_fcm.image.prepared import Prepared
 from spark_fcm.image.settings import ImageSettings
@@ -51,8 +52,11 @@ class Spread:
     def fit(self, reader: Reader, settings: ImageSettings) -> ImageModel:
         """One set of centres for the pixels of all images. One that fails is left out."""
         log.info("Reading the headers of %s images", f"{len(self.sources):,}")
-        bands = _common_bands(self.map(partial(_bands_or_error, reader, settings.color)))
-        decode = partial(_pixel_batches, partial(_rows, reader, settings, bands), self.sources)
+        glance = partial(Glance.of, reader, settings, probed(self.sources, settings))
+        bands, gaps = common_ground(self.map(glance), settings.k)
+        decode = partial(
+            _pixel_batches, partial(_rows, reader, settings, bands, gaps), self.sources
+        )
         frame = self._frame().mapInArrow(decode, "pixel array<double>, count double")
         log.info("Fitting the shared centres")
         columns = Columns.of(frame, ["pixel"], "count")
@@ -62,7 +66,7 @@ class Spread:
                 raise DataError(
                     f"All images together have fewer distinct values ({count}) than k={settings.k}."
                 )
-            return ImageModel.fit(data, bands, settings)
+            return ImageModel.fit(data, bands, settings, gaps)
 
     def _frame(self) -> DataFrame:
         """The number of each image."""
@@ -81,29 +85,18 @@ def _each(work: Callable[[Source], T], sources: list[Source], batches: Batches) 
     return {number: work(sources[number]) for number in _numbers(batches)}
 
 
-def _bands_or_error(reader: Reader, color: str, source: Source) -> Bands | str:
-    try:
-        return reader.bands(source, color)
-    except DataError as error:
-        return f"{source.name}: {error}"
-
-
-def _common_bands(found: list[Bands | str]) -> Bands:
-    """Those that suit the most images. Centres for colour suit grey images too."""
-    kinds = Counter(bands for bands in found if isinstance(bands, Bands))
-    if not kinds:
-        raise DataError(f"No image can be read. {found[0]}")
-    return max(kinds, key=lambda bands: sum(n for kind, n in kinds.items() if bands.suits(kind)))
-
-
 def _rows(
-    reader: Reader, settings: ImageSettings, bands: Bands, sources: Iterable[Source]
+    reader: Reader,
+    settings: ImageSettings,
+    bands: Bands,
+    gaps: Gaps | None,
+    sources: Iterable[Source],
 ) -> Iterator[Rows]:
     """Images with few values, as any 8-bit grey one, add up to a single histogram."""
     held: list[Rows] = []
     for source in sources:
         with suppress(DataError, MemoryError):  # it fails again, and is named, when it is labelled
-            rows = Prepared.of(reader.read(source)[1], settings, bands).training
+            rows = Prepared.of(reader.read(source)[1], settings, bands, gaps).training
             if len(rows) > _FEW_VALUES:
                 yield rows
             elif len(rows):

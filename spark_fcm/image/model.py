@@ -16,6 +16,7 @@ from spark_fcm.core.model import Model
 from spark_fcm.core.rows import Array
 from spark_fcm.core.secrets import redact
 from spark_fcm.image.bands import Bands
+from spark_fcm.image.gaps import Gaps, smallest_gap
 from spark_fcm.image.offset import PIXEL_VARIANT
 from spark_fcm.image.places import files_at
 from spark_fcm.image.settings import ImageSettings
@@ -30,16 +31,20 @@ class ImageModel(Stored, tag="image-model"):
 
     fitted: Model
     bands: Bands
+    gaps: Gaps
     given: dict[str, Any]
 
     @staticmethod
-    def fit(data: Dataset, bands: Bands, settings: ImageSettings) -> "ImageModel":
-        """From the rows of `Prepared` images."""
+    def fit(
+        data: Dataset, bands: Bands, settings: ImageSettings, gaps: Gaps | None
+    ) -> "ImageModel":
+        """From the rows of `Prepared` images, and the gaps that their noise was held against."""
         fitted = fit(data, settings.for_solver(), PIXEL_VARIANT)
         order = np.argsort(bands.brightness(fitted.centers[:, :-1]), kind="stable")
         given = {name: getattr(settings, name) for name in sorted(settings.given)}
         given |= {"k": fitted.k, "m": fitted.summary.m, "color": settings.color}
-        return ImageModel(fitted.reordered(order), bands, given)
+        gap = smallest_gap(bands.restore(fitted.centers[:, :-1]))
+        return ImageModel(fitted.reordered(order), bands, gaps or Gaps(gap, gap), given)
 
     @property
     def k(self) -> int:

@@ -5,11 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from spark_fcm.core.points import Points, center_gaps
-from spark_fcm.core.relocation import place
-from spark_fcm.core.rows import Array, Rows, generator
+from spark_fcm.core.rows import Array, generator
+from spark_fcm.image.gaps import Gaps
 from spark_fcm.image.pixels import Pixels
-from spark_fcm.image.settings import BLENDS, ImageSettings
+from spark_fcm.image.settings import BLENDS, MEASURED, ImageSettings
 from spark_fcm.image.spatial import SALT_AND_PEPPER, Spatial, binomial
 
 _REACH = 3  # the wide window is 7 pixels across
@@ -24,30 +23,32 @@ _MOST_AVERAGED = 100  # pixels, by that blur
 _IMPULSE_SHARE = 0.003
 
 
-def choose_spatial(pixels: Pixels, settings: ImageSettings) -> Spatial:
+def choose_spatial(pixels: Pixels, settings: ImageSettings, gaps: Gaps | None) -> Spatial:
+    """`gaps` are those of shared classes, of which this image may show only some."""
     method, window = settings.spatial, settings.window
-    if method not in ("auto", "regions"):
+    if method not in MEASURED:
         return Spatial(method, settings.strength if method in BLENDS else 0.0, window)
-    windows = Windows.draw(pixels, settings.k, generator(settings.seed, 6))
+    windows = Windows.draw(pixels, settings.seed)
     if len(windows.center) < _FEWEST_WINDOWS:
         return Spatial("off" if method == "auto" else method, window=window)
     noise, impulses = windows.noise, windows.impulses
-    if method == "regions":
-        return Spatial(method, windows.blur, window, noise, impulses)
-    gap = class_gap(windows.center, settings.k) if noise else np.inf
-    strength = 0.0
-    if not impulses and noise <= _HARMLESS_NOISE * gap:
-        method = "off"
-    elif (impulses or windows.noises.max() > _HEAVY_NOISE * gap) and windows.is_flat:
-        method, strength = "regions", windows.blur
+    if not noise and not impulses:
+        return Spatial("off" if method == "auto" else method, 0.0, window, noise)
+    gaps = gaps or Gaps.of(windows.sample, settings.k)
+    gap, quiet_gap = (each * pixels.bands**0.5 for each in (gaps.raw, gaps.quiet))
+    heavy = impulses or windows.noises.max() > _HEAVY_NOISE * gap
+    if method == "regions" or (heavy and windows.is_flat(quiet_gap)):
+        method, strength = "regions", windows.blur(quiet_gap)
     elif impulses:
         method, strength = "median", 9.0
+    elif noise <= _HARMLESS_NOISE * gap:
+        method, strength = "off", 0.0
     else:
         # No more smoothing than makes the noise harmless, nor than lowers the squared error.
         enough = (1 - _HARMLESS_NOISE * gap / noise) / (1 - windows.weights.max())
         share = min(enough, windows.best_share, 0.95)
         method, strength = "gaussian", round(float(share / (1 - share)), 2)
-    return Spatial(method, strength, window, noise, impulses)
+    return Spatial(method, strength, window, noise, impulses, gaps)
 
 
 @dataclass(frozen=True)
@@ -59,19 +60,18 @@ class Windows:
 
     wide: Array
     steps: Array
-    k: int
 
     @staticmethod
-    def draw(pixels: Pixels, k: int, rng: np.random.Generator) -> "Windows":
+    def draw(pixels: Pixels, seed: int) -> "Windows":
         space = np.array(pixels.space)
         axes = np.flatnonzero(space >= 3)
-        if len(axes) < 2:
-            return Windows(np.empty((0, 1, 1)), np.zeros((1, 1), int), k)
+        if len(axes) < 2 or pixels.is_blank:
+            return Windows(np.empty((0, 1, 1)), np.zeros((1, 1), int))
         steps = np.indices([2 * _REACH + 1] * len(axes)).reshape(len(axes), -1).T - _REACH
         count = np.clip(2**20 // (len(steps) * pixels.bands), 512, 8192)
         inside = None if pixels.inside is None else pixels.inside.ravel()
         among = int(space.prod()) if inside is None else np.flatnonzero(inside)
-        drawn = np.unique(rng.choice(among, count))
+        drawn = np.unique(generator(seed, 6).choice(among, count))
         cells, valid = drawn[:, None], np.ones((len(drawn), len(steps)), bool)
         for axis, step in zip(axes, steps.T, strict=True):
             stride = space[axis + 1 :].prod()
@@ -82,7 +82,7 @@ class Windows:
             valid &= inside.take(cells, mode="clip")
         whole = valid[:, abs(steps).max(axis=1) <= 1].all(axis=1)
         wide = pixels.values.reshape(-1, pixels.bands).take(cells[whole], axis=0, mode="clip")
-        return Windows(np.where(valid[whole, :, None], wide.astype(float), np.nan), steps, k)
+        return Windows(np.where(valid[whole, :, None], wide.astype(float), np.nan), steps)
 
     @cached_property
     def _is_near(self) -> Array:
@@ -160,8 +160,7 @@ class Windows:
         residual = np.mean((self.center - self.weights @ self.narrow) ** 2)
         return float(self.noise**2 * (1 - self.weights.max()) / residual)
 
-    @property
-    def is_flat(self) -> bool:
+    def is_flat(self, gap: float) -> bool:
         """Whether the narrow window's mean is near the wide one's, but for what noise explains."""
         used = ~np.isnan(self.wide)
         if self.impulses == SALT_AND_PEPPER:
@@ -170,30 +169,20 @@ class Windows:
         few, many = (np.maximum(part.sum(axis=1), 1) for part in (used[:, near], used))
         difference = values[:, near].sum(axis=1) / few - values.sum(axis=1) / many
         excess = (difference**2 - self.noise**2 * (1 / few - 1 / many)) * used[:, near].any(axis=1)
-        return bool(excess.sum(axis=1).mean() < (_FLAT * self._quiet_gap) ** 2)
+        return bool(excess.sum(axis=1).mean() < (_FLAT * gap) ** 2)
 
-    @property
-    def blur(self) -> float:
+    def blur(self, gap: float) -> float:
         """The σ of a Gaussian blur that leaves so little noise that even a small class shows."""
-        averaged = min((self.noise / (_CALM * self._quiet_gap)) ** 2, _MOST_AVERAGED)
+        averaged = min((self.noise / (_CALM * gap)) ** 2, _MOST_AVERAGED)
         sigma = averaged ** (1 / self.steps.shape[1]) / (2 * np.sqrt(np.pi))
         return round(float(sigma), 2) if averaged > 2 else 0.0
 
-    @cached_property
-    def _quiet_gap(self) -> float:
-        """Noise drives the centres of raw pixels apart, so this gap is taken without it."""
-        return class_gap(np.median(self.narrow, axis=1), self.k)
+    @property
+    def sample(self) -> Array:
+        """For `Gaps.of`."""
+        return np.stack([self.center, np.median(self.narrow, axis=1)])
 
 
 def _deviation(residuals: Array) -> float:
     """A robust standard deviation of (n, bands) residuals, pooled over the bands."""
     return _MAD * float(np.sqrt(np.mean(np.median(abs(residuals), axis=0) ** 2)))
-
-
-def class_gap(values: Array, k: int) -> float:
-    """The distance between the two closest of k hard centres."""
-    rows = Rows(values - values[0]).distinct()
-    if len(rows) < 2:
-        return np.inf
-    centers = place(Points.of(rows.x, rows.w), min(k, len(rows)), generator(0))
-    return float(np.sqrt(center_gaps(centers).min()))

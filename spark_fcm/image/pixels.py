@@ -82,6 +82,10 @@ class Pixels:
     def bands(self) -> int:
         return self.values.shape[-1]
 
+    @property
+    def is_blank(self) -> bool:
+        return self.inside is not None and not self.inside.any()
+
     def within(self, mask: ArrayLike) -> "Pixels":
         """Only the pixels at which `mask` is neither 0 nor NaN."""
         mask = np.asarray(mask)

@@ -11,6 +11,7 @@ from spark_fcm.core.rows import Array, Rows
 from spark_fcm.image import spatial as methods
 from spark_fcm.image.bands import Bands
 from spark_fcm.image.distinct import Distinct
+from spark_fcm.image.gaps import Gaps
 from spark_fcm.image.model import ImageModel
 from spark_fcm.image.noise import choose_spatial
 from spark_fcm.image.offset import offset_rows
@@ -52,11 +53,12 @@ class Prepared:
     filtered: Array
 
     @staticmethod
-    def of(pixels: Pixels, settings: ImageSettings, bands: Bands) -> "Prepared":
+    def of(
+        pixels: Pixels, settings: ImageSettings, bands: Bands, gaps: Gaps | None = None
+    ) -> "Prepared":
         pixels = pixels.as_grey_if_it_is()
         bands.admit(pixels.values)
-        blank = pixels.inside is not None and not pixels.inside.any()
-        spatial = Spatial("off") if blank else choose_spatial(pixels, settings)
+        spatial = Spatial("off") if pixels.is_blank else choose_spatial(pixels, settings, gaps)
         values = pixels.values if spatial.method == "off" else pixels.padded(pixels.values)
         if spatial.method == "frfcm":
             values = methods.reconstructed(values)

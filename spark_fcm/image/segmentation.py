@@ -50,7 +50,7 @@ def segment_pixels(
     pixels: Pixels, settings: ImageSettings, model: ImageModel | None
 ) -> Segmentation:
     if model is not None:
-        return Prepared.of(pixels, settings, model.bands).labelled(model)
+        return Prepared.of(pixels, settings, model.bands, model.gaps).labelled(model)
     k = settings.k
     count = _count(pixels.gather(pixels.values), k)
     if not count:
@@ -71,7 +71,7 @@ def segment_pixels(
         prepared = Prepared.of(pixels, replace(settings, spatial="off"), bands)
     plan = Plan.of(settings.for_solver())
     data = MemoryDataset(prepared.training, feature_names(bands.count), plan)
-    return prepared.labelled(ImageModel.fit(data, bands, settings))
+    return prepared.labelled(ImageModel.fit(data, bands, settings, prepared.spatial.gaps))
 
 
 def _count(values: Array, enough: int) -> int:

@@ -12,6 +12,7 @@ from spark_fcm.image.pixels import ChannelAxis
 MAX_CLASSES = 255  # a label image is 8-bit, and keeps its last value for "no class"
 BLENDS = ("mean", "gaussian", "median")  # FCM_S
 FILTERED = ("frfcm", "regions")  # these filter the memberships
+MEASURED = ("auto", "regions")  # these depend on the noise
 _SOLVERS = ("m", "tol", "max_iter", "seed")
 
 

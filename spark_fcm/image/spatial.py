@@ -1,12 +1,13 @@
 """The spatial methods: what each does to the pixels before clustering, and to memberships after."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import scipy
 import skimage
 
 from spark_fcm.core.rows import Array
+from spark_fcm.image.gaps import Gaps
 
 SALT_AND_PEPPER = "salt and pepper"
 # Of the Potts model in `settle_edges`, in units of log-likelihood.
@@ -29,6 +30,7 @@ class Spatial:
     window: int = 3
     noise: float | None = None
     impulses: str | None = None
+    gaps: Gaps | None = field(default=None, repr=False)
 
 
 def _size(space: tuple[int, ...], width: int) -> tuple[int, ...]:
@@ -110,12 +112,12 @@ def settle_edges(u: Array, costs: Array, width: int) -> Array:
     """
     size = (1, *_size(u.shape[1:], width))
     for agreement in _AGREEMENTS:
-        field = scipy.ndimage.uniform_filter(u, size)
+        score = scipy.ndimage.uniform_filter(u, size)
         u /= np.prod(size, dtype=np.float32)  # a pixel is not its own neighbour
-        field -= u
-        field *= agreement
-        field -= costs
-        field -= field.max(axis=0)
-        u = np.exp(np.maximum(field, -60, out=field), out=field)  # subnormal numbers are slow
+        score -= u
+        score *= agreement
+        score -= costs
+        score -= score.max(axis=0)
+        u = np.exp(np.maximum(score, -60, out=score), out=score)  # subnormal numbers are slow
         u /= u.sum(axis=0)
     return u

@@ -87,3 +87,13 @@ def test_a_folded_volume_is_smoothed_only_as_far_as_helps():
 def test_the_noise_is_measured(sigma):
     shaded = 100.0 * shapes() + np.arange(160) / 8
     assert segment(gaussian(shaded, sigma**2), 3).spatial.noise == pytest.approx(sigma, rel=0.1)
+
+
+def test_with_a_model_noise_is_held_against_its_classes():
+    noisy = gaussian(LEVELS[shapes()])
+    first = segment(noisy, 3)
+    np.testing.assert_array_equal(segment(noisy, model=first.model).membership, first.membership)
+    # On its own, an image with one class would be split into three that lie within its noise.
+    one_class = np.full((60, 60), 0.5)
+    assert segment(gaussian(one_class, 1e-3), model=first.model).spatial.method == "off"
+    assert (segment(gaussian(one_class), model=first.model).labels == 1).all()
