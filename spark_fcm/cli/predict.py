@@ -80,7 +80,8 @@ def run(args: argparse.Namespace) -> int:
 
             rows = layout.rows(model, frame)
             destination.write(rows)
-            written = destination.publish(rows, job.summary(model, summary), drift)
+            summary = job.summary(model, summary)
+            written = destination.publish(rows, summary, drift)
 
         closing.show_clusters(summary)
         closing.show_ending(summary, drift, written)
