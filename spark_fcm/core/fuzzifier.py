@@ -29,4 +29,4 @@ class Separation:
 def explain(m: float) -> str:
     if m == LADDER[0]:
         return "m is 2, the usual value: the centres stay apart at it."
-    return f"m is {m:g}: at {LADDER[LADDER.index(m) - 1]:g} and above, centres merge on this data."
+    return f"m is {m:g}: at {LADDER[LADDER.index(m) - 1]:g} and above, centres start to merge here."

@@ -64,7 +64,7 @@ def test_wide_data_gets_an_m_at_which_the_centres_stay_apart():
     fitted = FCM(10).fit(x)
     assert fitted.m_ < 1.43  # above this bound the mean of these rows is a stable solution
     assert adjusted_rand_score(digit, fitted.labels_) > 0.64
-    assert "centres merge" in fitted.summary_.choices["m"]
+    assert "centres start to merge" in fitted.summary_.choices["m"]
 
 
 def test_clusters_in_many_noisy_dimensions_are_found():
