@@ -122,7 +122,10 @@ class FCM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseE
         """Who is in each cluster, what sets it apart, and where clusters overlap."""
         check_is_fitted(self)
         x = self._matrix(X, reset=False)
-        return Profile.of(self.fitted_, Rows(x, _weights(sample_weight, len(x))))
+        profile = Profile.of(self.fitted_, Rows(x, _weights(sample_weight, len(x))))
+        options, settings = Settings.options(), self._recipe().settings
+        given = {options[name].param: getattr(settings, name) for name in sorted(settings.given)}
+        return replace(profile, params=given)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -93,7 +93,6 @@ class Report:
             choices={name: in_job_terms(reason) for name, reason in summary["choices"].items()},
             search=summary["k_search"],
             repeat=_command(summary["settings"], self.choice.identifiers),
-            defaults="All other settings were at their defaults. The default seed is fixed.",
             title=f"Segments of {source.removeprefix('table:')}",
             left_out={  # an example would be a cell of the input
                 name: reason.partition(", such as")[0]

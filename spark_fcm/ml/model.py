@@ -59,13 +59,6 @@ class BaseModel(SparkModel, SavedStage, Tabular):
     def restore(self, content: Model) -> None:
         self.fitted_ = content
 
-    def setParams(self, **values: Any) -> Self:
-        # Pointing a model at other features replaces the way that the fit named them.
-        for one, other in (("featuresCol", "featuresCols"), ("featuresCols", "featuresCol")):
-            if values.get(one) is not None:
-                values.setdefault(other, None)
-        return super().setParams(**values)
-
     @property
     def id(self) -> str:
         """A digest of all that decides the memberships."""
@@ -105,7 +98,8 @@ class BaseModel(SparkModel, SavedStage, Tabular):
         from spark_fcm.ml.profile import profile_of
 
         features = self._weighted_columns(dataset)
-        return profile_of(self.content(), dataset, features, columns, categories)
+        profile = profile_of(self.content(), dataset, features, columns, categories)
+        return replace(profile, params=self.given())
 
     def to_table(self) -> Table:
         return self.fitted_.to_table()

@@ -16,8 +16,10 @@ from spark_fcm.report.profile import FEWEST, Profile
 from spark_fcm.report.segments import rows_in_words
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+_DEFAULTS = "All other settings were at their defaults. The default seed is fixed."
+_WITHHELD = ("initialCenters", "warmStart", "checkpointDir")  # rows, or paths with passwords
 _MOST_NAMES = 40
-SEARCH_CURVES = {
+_SEARCH_CURVES = {
     "fuzzy_silhouette": (
         "Fuzzy silhouette",
         "Higher is better: members are nearer their own kind.",
@@ -38,29 +40,27 @@ _ROW_COUNTS = {
 
 @dataclass(frozen=True)
 class Run:
-    """What the report tells beside the profile. `defaults` speaks of what `repeat` leaves out."""
+    """What the report tells beside the profile. `repeat` is the text that repeats the run."""
 
     warnings: Sequence[str]
     choices: Mapping[str, str]
     search: Sequence[Mapping[str, Any]] | None
     repeat: str
-    defaults: str
     title: str = "Segments"
     left_out: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
 
     @staticmethod
-    def of(model: Model, search: Sequence[Mapping[str, Any]] | None) -> "Run":
+    def of(profile: Profile, search: Sequence[Mapping[str, Any]] | None) -> "Run":
         """Of a fit in the library."""
-        defaults, summary = vars(Settings()), model.summary
-        given = {
-            name: value
-            for name, value in model.shape.items()
-            if name == "k" or value != defaults[name]
-        }
-        repeat = "\n".join(f"{camel_case(name)}={value!r}" for name, value in given.items())
-        rest = "These shape the model. Its explainParams() lists the other settings."
-        return Run(summary.warnings, summary.choices, search, repeat, rest)
+        model, defaults = profile.model, vars(Settings())
+        shape = {camel_case(key): v for key, v in model.shape.items() if v != defaults[key]}
+        settings = {"k": model.k, **shape, **profile.params}
+        repeat = "\n".join(
+            f"{name}={'…' if name in _WITHHELD else repr(value)},"
+            for name, value in settings.items()
+        )
+        return Run(model.summary.warnings, model.summary.choices, search, repeat)
 
 
 def page(profile: Profile, run: Run) -> str:
@@ -72,7 +72,7 @@ def page(profile: Profile, run: Run) -> str:
         "How distinct they are": _pictures(profile),
         "The choice of k and m": _choices(model, run),
         "The columns": _columns(profile, run),
-        "To repeat the run": [tag("pre", run.repeat), tag("p.note", run.defaults)],
+        "To repeat the run": [tag("pre", run.repeat), tag("p.note", _DEFAULTS)],
     }
     head = [
         Html('<meta charset="utf-8">'),
@@ -173,7 +173,7 @@ def _choices(model: Model, run: Run) -> Iterator[Any]:
     if run.search and len(ks) > 1:
         curves = (
             _figure(*words, charts.line(ks, [entry[name] for entry in run.search], "k", model.k))
-            for name, words in SEARCH_CURVES.items()
+            for name, words in _SEARCH_CURVES.items()
         )
         yield tag("div.thirds", curves)
     meaning = "m sets how soft the borders are: near 1, every row belongs to one segment alone. "

@@ -1,7 +1,7 @@
 """Who is in each cluster, what sets it apart, and where clusters overlap."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -42,6 +42,7 @@ class Profile(Tabular):
     numbers: Sequence[str] = ()
     texts: Sequence[str] = ()
     fewest: int = 1
+    params: Mapping[str, Any] = field(default_factory=dict)  # those of the fit that were set
 
     def __post_init__(self) -> None:
         if "sizes" not in self.sums:
@@ -220,7 +221,7 @@ class Profile(Tabular):
         """The report, as one page of HTML. `selection` is the result of `select_k`."""
         from spark_fcm.report.page import Run, page
 
-        return page(self, Run.of(self.model, selection and selection.table))
+        return page(self, Run.of(self, selection and selection.table))
 
     def _displayed(self) -> list[Table]:
         shown = self.telling_columns(20)

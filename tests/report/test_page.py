@@ -24,6 +24,14 @@ def test_it_opens_with_the_findings_and_the_warnings():
     assert all(f"{value:.3g}" in text for value in frame[40:80].median())
 
 
+def test_it_lists_the_settings_but_not_centres_that_may_be_rows():
+    frame = groups(2, 2).round(4)
+    model = fit(frame, 2, random_state=7, initial_centers=frame[::40].to_numpy())
+    text = text_of(model.profile(frame).report())
+    assert "k=2,\nm=1.5,\ninitialCenters=…,\nnumRestarts=1,\nseed=7," in text
+    assert str(frame.x0[0]) not in text
+
+
 def test_no_figure_rests_on_a_few_rows():
     frame = groups(2, 3, each=100).round(1)
     frame.loc[:2] = [[777, 888, 555]] * 3
