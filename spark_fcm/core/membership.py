@@ -69,6 +69,11 @@ class Fuzzy(Stored, tag="fuzzy"):
         """Whether J never rises under the plain update, so that a rise shows a bad step."""
         return True
 
+    @property
+    def reach(self) -> float:
+        """How far from every centre a row is noise."""
+        return np.inf
+
     def ordinary(self, sample: Rows) -> Array | None:
         """Which rows the scaling and the feature map are learnt from, or None for all."""
         return None

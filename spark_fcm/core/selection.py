@@ -13,10 +13,12 @@ from spark_fcm.core.display import Table, Tabular
 from spark_fcm.core.drafting import drafts, hard_starts
 from spark_fcm.core.errors import SettingsError
 from spark_fcm.core.model import Model
+from spark_fcm.core.own_measures import likelihood, without_noise
+from spark_fcm.core.points import Points
 from spark_fcm.core.problem import Problem
 from spark_fcm.core.questions import converse
 from spark_fcm.core.settings import Settings
-from spark_fcm.core.solver import Solver
+from spark_fcm.core.solver import Solution, Solver
 from spark_fcm.core.sums import State
 from spark_fcm.core.validity import HardClusters, indices, tally_points
 from spark_fcm.core.variant import Variant
@@ -73,7 +75,9 @@ def search(
     problems = _problems(data, settings, variant, ks)
     starts = {k: hard_starts(problem) for k, problem in problems.items()}
     # m is chosen where the hard clustering is best, because one surplus centre can force it down.
-    likely = recommend({k: _hard_indices(problems[k], starts[k][0]) for k in problems})
+    likely = recommend(
+        {k: _hard_indices(p.variant, starts[k][0], p.seeds) for k, p in problems.items()}
+    )
     chosen = next(drafts(problems[likely], starts[likely]))
     m = chosen.variant.rule.m
     log.info("Comparing %d values of k at m=%g", len(problems), m)
@@ -83,7 +87,7 @@ def search(
         problem = problem.with_settings(m=m, tol=tol)
         solvers.append(Solver(problem, drafts(problem, starts[k]), may_reseed=True).solve())
     solutions = dict(zip(problems, converse(data, solvers), strict=True))
-    best = recommend({k: totals(solution)[1] for k, solution in solutions.items()})
+    best = _best(solutions)
     winner = solutions[best]
     if tol > settings.tol:
         solver = Solver(winner.problem.with_settings(tol=settings.tol), iter([winner.onward]))
@@ -111,8 +115,21 @@ def _problems(
     return problems
 
 
-def _hard_indices(problem: Problem, state: State) -> Indices:
-    hard, seeds = problem.variant.plain(1.0), problem.seeds
+def _best(solutions: dict[int, Solution]) -> int:
+    last = solutions[max(solutions)]
+    variant = last.onward.variant
+    if variant.geometry.spherical and variant.rule.reach == np.inf:
+        return recommend({k: totals(solution)[1] for k, solution in solutions.items()})
+    # A k that is too small takes whole clusters for noise, so the largest says what noise is.
+    rows = without_noise(variant, last.state, last.problem.sample)
+    fits = ((k, s.onward.variant, s.state) for k, s in solutions.items())
+    if variant.geometry.spherical:
+        return recommend({k: _hard_indices(v, state, v.embed(rows)) for k, v, state in fits})
+    return max((likelihood(v, state, v.embed(rows)), k) for k, v, state in fits)[1]
+
+
+def _hard_indices(variant: Variant, state: State, seeds: Points) -> Indices:
+    hard = variant.plain(1.0)
     unit = min(seeds.weights.min(), 1.0)
     reference = HardClusters.of(tally_points(hard, state, seeds, None)["hard"], unit)
     tallies = tally_points(hard, state, seeds, reference)

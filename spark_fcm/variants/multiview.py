@@ -18,7 +18,7 @@ from spark_fcm.core.relocation import lloyd, two_nearest
 from spark_fcm.core.rows import Array, Rows
 from spark_fcm.core.scaling import positions
 from spark_fcm.core.seeding import fcm_plus_plus
-from spark_fcm.core.structure import Layout, beats_shuffled, even_rows
+from spark_fcm.core.structure import CLEAR_GAP, Layout, beats_shuffled, even_rows
 from spark_fcm.variants.subsample import moments, subsample
 
 _LEAST_WEIGHT = 1e-8  # not 0, so that a centre still has a value in every column
@@ -106,5 +106,5 @@ def _has_clusters(view: Points, centers: Array, rng: np.random.Generator) -> flo
     layout = Layout(centers, even_rows(view, len(view)))
     if not view.table[-1].any():
         return 0.0
-    gapped = layout.groups(layout.touching)[1] > 1
+    gapped = layout.groups(CLEAR_GAP)[1] > 1
     return float(gapped or beats_shuffled(layout.points, centers, rng))

@@ -15,7 +15,7 @@ from spark_fcm.core.points import Points
 from spark_fcm.core.relocation import two_nearest
 from spark_fcm.core.rows import Array, Rows
 from spark_fcm.core.seeding import draw
-from spark_fcm.core.structure import Layout, even_rows
+from spark_fcm.core.structure import ONE_HUMP, Layout, even_rows
 from spark_fcm.core.sums import State
 from spark_fcm.core.variant import K_MEANS
 from spark_fcm.variants.subsample import quantile
@@ -37,6 +37,10 @@ class Noise(Fuzzy, tag="noise"):
 
     distance: float | None = None
 
+    @property
+    def reach(self) -> float:
+        return self.distance or np.inf
+
     def ordinary(self, sample: Rows) -> Array | None:
         """Without the rows that are far out in some column, which would pass for its spread."""
         reach = np.cumsum(sample.weights)
@@ -53,7 +57,7 @@ class Noise(Fuzzy, tag="noise"):
     def trusted(self, sample: Points, k: int, rng: np.random.Generator) -> Points:
         """The rows within δ of a hard clustering in which no row costs more than δ²."""
         first = _capped_k_means(sample, k, rng, None)
-        cap = self._reach(first.costs, sample) ** 2
+        cap = self._delta(first.costs, sample) ** 2
         tries = [first, *(_capped_k_means(sample, k, rng, cap) for _ in range(_STARTS))]
         best = min(tries, key=lambda found: sample.total(np.minimum(found.costs, cap)))
         # Under that cap, slicing a large cluster can pay better than covering a small one.
@@ -70,7 +74,7 @@ class Noise(Fuzzy, tag="noise"):
     ) -> tuple[Self, State]:
         tiles = sample.tiles(len(state["centers"]))
         nearest = np.concatenate([distances(tile).min(axis=0) for tile in tiles])
-        return replace(self, distance=self._reach(nearest, sample)), state
+        return replace(self, distance=self._delta(nearest, sample)), state
 
     def assign(self, d: Array, state: State) -> Assignment:
         u, pull, cost = fuzzy_memberships(d, self.m)
@@ -86,16 +90,16 @@ class Noise(Fuzzy, tag="noise"):
 
     def _against_noise(self, cost: Array) -> Assignment:
         """Against the noise, the k clusters act as one whose D is the row's cost among them."""
-        noise = np.full_like(cost, (self.distance or np.inf) ** 2)
+        noise = np.full_like(cost, self.reach**2)
         return fuzzy_memberships(np.stack([cost, noise]), self.m)
 
     def _inside(self, found: _Clustering, sample: Points) -> Points:
-        inside = found.costs <= self._reach(found.costs, sample) ** 2
+        inside = found.costs <= self._delta(found.costs, sample) ** 2
         return sample[inside] if inside.sum() >= len(found.centers) else sample
 
     def _compact(self, found: _Clustering, sample: Points) -> bool:
         """Whether each centre has more weight within δ than from there to 2δ, unlike in scatter."""
-        ratio = found.costs / self._reach(found.costs, sample) ** 2
+        ratio = found.costs / self._delta(found.costs, sample) ** 2
         votes = sample.weighted(2.0 * (ratio <= 1) - (ratio <= 4))
         return bool((np.bincount(two_nearest(found.centers, sample)[0], votes) > 0).all())
 
@@ -103,9 +107,9 @@ class Noise(Fuzzy, tag="noise"):
         """How many clusters there are, if slices of one count as one."""
         rows = even_rows(self._inside(found, sample), max(4096, 30 * len(found.centers)))
         layout = Layout(found.centers, rows)
-        return layout.groups(layout.joined)[1]
+        return layout.groups(ONE_HUMP - layout.doubt)[1]
 
-    def _reach(self, nearest: Array, points: Points) -> float:
+    def _delta(self, nearest: Array, points: Points) -> float:
         """δ as set, or from each row's D to its nearest centre."""
         if self.distance is not None:
             return self.distance
