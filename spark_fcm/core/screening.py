@@ -11,12 +11,16 @@ from spark_fcm.core.settings import MAX_FEATURES
 LARGEST = 1e100  # squares of such values, summed over any table, still fit in a float
 
 
+def too_wide(width: int) -> DataError:
+    return DataError(
+        f"The input has {width:,} features, and the limit is {MAX_FEATURES:,}. "
+        "Reduce them first, for example with PCA, a truncated SVD or a smaller hashing space."
+    )
+
+
 def check_width(width: int) -> None:
     if width > MAX_FEATURES:
-        raise DataError(
-            f"The input has {width:,} features, and the limit is {MAX_FEATURES:,}. "
-            "Reduce them first, for example with PCA, a truncated SVD or a smaller hashing space."
-        )
+        raise too_wide(width)
 
 
 def missing_cells(x: Array, features: Sequence[str], handle_invalid: str) -> Array | None:
