@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 DESKTOP, PHONE = 1280, 360
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
 
-# Every visible line of text must lie within the page, its cell, card or picture, and beside no other.
+# Every visible line of text must lie within its page, cell, card or picture, and on no other.
 _FAULTS = """() => {
   const faults = [], lines = [], width = document.documentElement.clientWidth;
   document.querySelectorAll("details").forEach(details => details.open = true);
@@ -20,7 +20,8 @@ _FAULTS = """() => {
     const box = node.parentElement.closest("td, th, svg, article, body").getBoundingClientRect();
     for (const line of node.data.trim() ? range.getClientRects() : []) {
       if (line.left < box.left - 1 || line.right > Math.min(box.right, width) + 1
-          || line.top < box.top - 2 || line.bottom > box.bottom + 2) faults.push(`clipped: ${node.data}`);
+          || line.top < box.top - 2 || line.bottom > box.bottom + 2)
+        faults.push(`clipped: ${node.data}`);
       lines.push([line, node]);
     }
   }
@@ -45,7 +46,7 @@ def browser():
 
 
 def visit(chromium, path, width):
-    """The open page, and its faults: requests, console messages, and clipped or overlapping text."""
+    """The open page, and its faults: requests, console messages, clipped or overlapping text."""
     page, faults = chromium.new_page(viewport={"width": width, "height": 900}), []
     page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
     page.on("console", lambda message: faults.append(message.text))

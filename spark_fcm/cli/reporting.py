@@ -6,12 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from spark_fcm.cli.console import in_job_terms, log
 from spark_fcm.cli.options import PAIRS, flag
 from spark_fcm.cli.tables import Choice, Table
 from spark_fcm.cli.tables.conditions import mentions
+from spark_fcm.cli.tables.profile import profile_of
 from spark_fcm.cli.tables.table import is_scalar
 from spark_fcm.core import kinds
 from spark_fcm.core.errors import SettingsError
@@ -63,12 +65,7 @@ class Report:
             )
         others = [name for name in names if name not in choice.taken]
         numeric = [n for n in others if is_scalar(names[n]) or n in table.contents.untyped]
-        numbers = [
-            name
-            for name, cells in table.profiles_in_use(numeric).items()
-            if cells.numbers and not cells.strays and not cells.zero_led
-            if not cells.whole or len(table.samples([name])[name].unique()) > _MOST_CODES
-        ]
+        numbers = [n for n, cells in table.samples(numeric).items() if _measures(table, n, cells)]
         categories = [name for name in others if name not in numbers]
         return Report(settings.report, choice, numbers, categories)
 
@@ -102,6 +99,13 @@ class Report:
             notes=[f"Reading the input: {note}." for note in summary["notes"]],
         )
         return page(profile.renamed(model.clusterNames), run)
+
+
+def _measures(table: Table, name: str, first: pa.Array) -> bool:
+    """Whether a column holds quantities, and not codes or words."""
+    cells = table.contents.profiles.get(name) or profile_of(first, table.notation_of(name))
+    is_code = cells.zero_led or (cells.whole and len(first.unique()) <= _MOST_CODES)
+    return bool(cells.numbers) and not cells.strays and not is_code
 
 
 def _command(settings: Mapping[str, Any], identifiers: list[str]) -> str:

@@ -80,10 +80,10 @@ def shortened(text: str, most: int) -> str:
 def automatic_names(contrast: Array, features: Sequence[str]) -> list[str]:
     """Two traits each. Namesakes get a third and, if that does not part them, their number."""
     names = [describe(row, features, 2) for row in contrast]
-    for longer in (lambda j: describe(contrast[j], features, 3), lambda j: f"{names[j]} ({j})"):
-        uses = Counter(names)
-        names = [longer(j) if uses[name] > 1 else name for j, name in enumerate(names)]
-    return names
+    uses = Counter(names)
+    names = [describe(contrast[j], features, 3) if uses[n] > 1 else n for j, n in enumerate(names)]
+    uses = Counter(names)
+    return [f"{name} ({j})" if uses[name] > 1 else name for j, name in enumerate(names)]
 
 
 def renamed(names: list[str], new: Sequence[str] | Mapping[Any, str]) -> list[str]:

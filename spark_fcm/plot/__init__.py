@@ -1,4 +1,4 @@
-"""Pictures of a profile, a fit and a search for k. Each takes an Axes, or makes one, and returns it.
+"""Pictures of a profile, a fit and a search for k. Each takes and returns an Axes.
 
 >>> plot.cluster_map(model.profile(df))
 """

@@ -26,7 +26,7 @@ def axes(ax: Axes | None, width: float = 6.4, height: float = 4.4) -> Axes:
 
 def extent(ax: Axes) -> Array:
     """The width and the height, in points."""
-    return ax.get_window_extent().size * 72 / ax.figure.dpi
+    return np.array(ax.get_window_extent().size) * 72 / ax.figure.dpi
 
 
 def fitting(room: float, count: int) -> float:

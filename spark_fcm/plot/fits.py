@@ -41,8 +41,8 @@ def elbow(
         values *= 1 if LARGER_IS_BETTER[name] else -1
         values -= np.fmin.reduce(values)
         values /= np.fmax.reduce(values) or 1
-        style = {"color": (BELOW, ABOVE)[i % 2], "marker": "s^vDP<>X"[i % 8], "markersize": 4}
-        lines += right.plot(ks, values, linestyle="--", **style)
+        color, marker = (BELOW, ABOVE)[i % 2], "s^vDP<>X"[i % 8]
+        lines += right.plot(ks, values, f"{marker}--", color=color, markersize=4)
     right.set_yticks([0, 1], ["worst", "best"])
     right.spines["top"].set_visible(False)
     ax.axvline(selection.best_k, color="#d9dde3", linewidth=8, zorder=0)

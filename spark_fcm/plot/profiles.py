@@ -1,6 +1,7 @@
 """Pictures of a profile."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -28,13 +29,15 @@ def cluster_map(profile: Profile, ax: Axes | None = None, points: int = 5000) ->
     fills = to_rgba_array([color(j) for j in range(k)])[plane.labels]
     fills[:, :3] = 1 - (1 - fills[:, :3]) * plane.depth[:, None]
     size = np.clip(extent(ax).prod() / 6 / max(len(order), 1), 5, 30)
-    ax.scatter(*plane.points[order].T, s=size, c=fills[order], linewidths=0)
+    x, y = plane.points[order].T
+    ax.scatter(x, y, s=size, c=fills[order], linewidths=0)
     low, high = plane.bounds
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     for j, place in plane.marks(extent(ax), 19).items() if k <= MOST_MARKS else ():
         pin = {"boxstyle": "circle,pad=0.25", "facecolor": color(j), "edgecolor": WHITE}
-        style = {"color": ink_on(color(j)), "size": 8, "ha": "center", "va": "center"}
-        ax.text(*place / extent(ax), str(j), bbox=pin, transform=ax.transAxes, **style)
+        x, y = place / extent(ax)
+        number = ax.text(x, y, str(j), transform=ax.transAxes, ha="center", va="center")
+        number.set(bbox=pin, color=ink_on(color(j)), size=8)
     for axis, title in zip((ax.xaxis, ax.yaxis), plane.titles, strict=True):
         axis.set_label_text(title if plane.in_units else f"{title} →", **literal([title]))
         if not plane.in_units:
@@ -53,8 +56,13 @@ def heat_map(profile: Profile, ax: Axes | None = None, columns: int = 15) -> Axe
     ax.figure.colorbar(image, ax=ax, label="mean against other rows (SD)", fraction=0.04)
     names = [shortened(profile.columns[i], 24) for i in shown]
     size = fitting(extent(ax)[0] / 2, len(shown))
-    slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor", "size": size}
-    ax.set_xticks(range(len(shown)), names, **slanted, **literal(names))
+    slanted: dict[str, Any] = {
+        "rotation": 40,
+        "ha": "right",
+        "rotation_mode": "anchor",
+        "size": size,
+    }
+    ax.set_xticks(range(len(shown)), names, **(literal(names) | slanted))
     _name_rows(ax, profile)
     _write_cells(ax, np.vectorize(figure)(profile.medians[:, shown]))
     ax.set_title("Members' medians")

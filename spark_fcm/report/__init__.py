@@ -1,1 +1,1 @@
-"""Results that people can read: profiles, and the report. Workers import `tally` alone."""
+"""Results that people can read: profiles, and the report. Workers import only its sums."""

@@ -8,9 +8,10 @@ import numpy as np
 from spark_fcm.core.display import figure, percent
 from spark_fcm.core.naming import shortened
 from spark_fcm.core.rows import Array
+from spark_fcm.report.categories import OTHER, Shares
 from spark_fcm.report.colors import contrast_color
 from spark_fcm.report.markup import Html, badge, own, table, tag
-from spark_fcm.report.profile import OTHER, Profile, Shares
+from spark_fcm.report.profile import Profile
 from spark_fcm.report.segments import named
 
 _MOST_COLUMNS, _MOST_VALUES, _MOST_IN_KEY = 30, 12, 12

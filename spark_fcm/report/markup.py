@@ -30,7 +30,7 @@ def tag(name: str, *content: Any, **attributes: Any) -> Html:
 
 
 def own(text: str) -> Html:
-    """The user's words. They wrap at underscores, and if written right to left, reorder no others."""
+    """The user's words. They wrap at underscores, and in any script keep their place."""
     return tag("bdi", Html(escape(text).replace("_", "_<wbr>")))
 
 

@@ -56,10 +56,8 @@ class Run:
         model, defaults = profile.model, vars(Settings())
         shape = {camel_case(key): v for key, v in model.shape.items() if v != defaults[key]}
         settings = {"k": model.k, **shape, **profile.params}
-        repeat = "\n".join(
-            f"{name}={'…' if name in _WITHHELD else repr(value)},"
-            for name, value in settings.items()
-        )
+        texts = {name: "…" if name in _WITHHELD else repr(v) for name, v in settings.items()}
+        repeat = "\n".join(f"{name}={text}," for name, text in texts.items())
         return Run(model.summary.warnings, model.summary.choices, search, repeat)
 
 
@@ -165,7 +163,7 @@ def _choices(model: Model, run: Run) -> Iterator[Any]:
     how = "It was given, not compared with other values."
     if len(ks) > 1:
         how = (
-            f"Each k from {ks[0]} to {ks[-1]} was fitted. The first two scores below each pick one, "
+            f"Each k from {ks[0]} to {ks[-1]} was fitted. The next two scores each pick one, "
             "and the larger pick is taken (ringed), since both tend to pick too few."
         )
         how += " It is the largest that was tried, so more may do better." * (model.k == ks[-1])

@@ -1,5 +1,6 @@
 """The map: a sample of the rows, on the plane where the clusters lie furthest apart."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -15,7 +16,7 @@ from spark_fcm.report.profile import Profile
 MOST_MARKS = 100  # beyond so many clusters, their numbers would cover the map
 _CELLS = 2**22
 _OF_EACH = 30  # rows, so that a small cluster has a place too
-_STEPS = np.array(sorted(product(range(-12, 13), repeat=2), key=lambda step: np.hypot(*step)))
+_STEPS = np.array(sorted(product(range(-12, 13), repeat=2), key=lambda step: math.hypot(*step)))
 
 
 @dataclass(frozen=True)

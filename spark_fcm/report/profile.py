@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,18 +15,10 @@ from spark_fcm.core.moments import Moments
 from spark_fcm.core.naming import contrasts, describe, traits
 from spark_fcm.core.rows import Array, Rows
 from spark_fcm.core.sums import Sums
-from spark_fcm.report.tally import MOST_VALUES, Block, Members, tally
+from spark_fcm.report.categories import MOST_VALUES, Shares
+from spark_fcm.report.tally import Block, Members, tally
 
 FEWEST = 10  # rows behind any figure of a report
-MISSING, OTHER = "(missing)", "(rare values)"
-
-
-class Shares(NamedTuple):
-    """A category column: its values, most common first, and their shares of each cluster."""
-
-    values: list[str]
-    of_cluster: Array  # (k, values)
-    overall: Array
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -130,15 +122,15 @@ class Profile(Tabular):
 
     @cached_property
     def contrasts(self) -> Array:
-        """The members' mean less the other rows', in standard deviations; of the logs in logCols."""
-        moments, known = self.sums.get("log_moments", self.sums["moments"]), self._known
+        """The members' mean less the other rows', in standard deviations; on logs in logCols."""
+        moments, known = self.sums.get("log_moments") or self.sums["moments"], self._known
         return contrasts(Moments(moments.weight * known, moments.mean, moments.squares * known))
 
     @cached_property
     def category_shares(self) -> dict[str, Shares | None]:
         """None for a column with too many values."""
-        counts = (self.sums["categories"][i].by_value for i in range(len(self.texts)))
-        return {name: c and self._shares(c) for name, c in zip(self.texts, counts, strict=True)}
+        counts, shown = self.sums["categories"], self.sizes >= self.fewest
+        return {name: counts[i].shares(shown, self.fewest) for i, name in enumerate(self.texts)}
 
     @property
     def members(self) -> Members:
@@ -245,26 +237,15 @@ class Profile(Tabular):
             return self.sums["moments"].weight > 0
         return self._observed >= self.fewest
 
-    def _shares(self, by_value: Sums) -> Shares:
-        ranked = sorted(by_value, key=lambda value: (-by_value[value][1].sum(), value or ""))
-        shown = self.sizes >= self.fewest
-        common = [value for value in ranked if by_value[value][0] @ shown >= self.fewest]
-        weights = {MISSING if value is None else value: by_value[value][1] for value in common}
-        if rare := by_value.keys() - common:
-            weights[OTHER] = sum(by_value[value][1] for value in rare)
-        table = np.array(list(weights.values())).T * shown[:, None]
-        with np.errstate(invalid="ignore"):
-            shares = table / table.sum(axis=1, keepdims=True), table.sum(axis=0) / table.sum()
-        return Shares(list(weights), *shares)
-
 
 def _medians(rows: Rows) -> Array:
     """Each column's weighted median: halfway between two values that part the weight equally."""
-    found = np.full(rows.x.shape[1], np.nan)
-    for i, cells in enumerate(np.ascontiguousarray(rows.x.T)):
-        order = np.argsort(cells)[: np.count_nonzero(~np.isnan(cells))]  # NaN sorts last
-        if len(order):
-            reach = np.cumsum(rows.weights[order])
-            halves = reach[-1] / 2 * np.array([1 - 1e-10, 1 + 1e-10])
-            found[i] = cells[order[np.searchsorted(reach, halves)]].mean()
-    return found
+    if not len(rows):
+        return np.full(rows.x.shape[1], np.nan)
+    cells = np.ascontiguousarray(rows.x.T)
+    order, columns = cells.argsort(axis=1), np.arange(len(cells))  # NaN sorts last
+    reach = rows.weights[order]
+    reach[np.arange(len(rows)) >= (~np.isnan(cells)).sum(axis=1, keepdims=True)] = 0
+    np.cumsum(reach, axis=1, out=reach)
+    middles = [(reach < reach[:, -1:] * (0.5 + slack)).sum(axis=1) for slack in (-1e-10, 1e-10)]
+    return cells[columns, order[columns, middles]].mean(axis=0)

@@ -8,9 +8,10 @@ import numpy as np
 from spark_fcm.core.display import figure, percent
 from spark_fcm.core.naming import shortened, traits
 from spark_fcm.report import charts
+from spark_fcm.report.categories import OTHER
 from spark_fcm.report.colors import PALE, WHITE, color, mixed
 from spark_fcm.report.markup import Html, badge, own, row, table, tag
-from spark_fcm.report.profile import OTHER, Profile
+from spark_fcm.report.profile import Profile
 
 _MOST_PAIRS = 8
 

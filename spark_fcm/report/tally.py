@@ -13,9 +13,9 @@ from spark_fcm.core.rows import Array, Rows, generator
 from spark_fcm.core.scaling import signed_log
 from spark_fcm.core.screening import LARGEST, screen
 from spark_fcm.core.sums import Sums, add
+from spark_fcm.report.categories import Counts
 
 BINS = 20  # of the largest membership, from 0 to 1
-MOST_VALUES = 1000  # of a category column
 _SAMPLE_ROWS, _SAMPLE_CELLS = 10_000, 2**23  # for each cluster, and for all together
 
 
@@ -67,36 +67,10 @@ class Members:
         return Members(rows, labels[kept], keys[kept], thresholds, most)
 
 
-@dataclass(frozen=True)
-class Counts:
-    """For each value of a column, its rows and its weight in each cluster: (2, k).
-
-    `by_value` is None once there are too many values.
-    """
-
-    by_value: Sums | None
-
-    @staticmethod
-    def of(cells: pa.Array, labels: Array, weights: Array, k: int) -> "Counts":
-        encoded = cells.dictionary_encode(null_encoding="encode")
-        count = len(encoded.dictionary)
-        if count > MOST_VALUES:
-            return Counts(None)
-        places = encoded.indices.to_numpy() * k + labels
-        sums = [np.bincount(places, w, count * k).reshape(count, k) for w in (None, weights)]
-        return Counts(dict(zip(encoded.dictionary.to_pylist(), np.stack(sums, 1), strict=True)))
-
-    def __add__(self, other: "Counts") -> "Counts":
-        if self.by_value is None or other.by_value is None:
-            return Counts(None)
-        merged = add(self.by_value, other.by_value)
-        return Counts(merged if len(merged) <= MOST_VALUES else None)
-
-
 def tally(model: Model, stream: int, blocks: Iterable[Block], training: bool = False) -> Sums:
     """The sums of one stream of blocks. Its number keeps its draws apart from the others'.
 
-    Of `training` rows the clusters' totals are known, so a stream keeps only its part of the sample.
+    The totals of the `training` rows are known, so a stream keeps only its part of the sample.
     """
     sums: Sums = {}
     held: list[Members] = []

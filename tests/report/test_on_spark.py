@@ -83,7 +83,7 @@ def test_names_runner_up_and_a_column_for_each_cluster(model, df, u):
     np.testing.assert_allclose(scored["lead"], ranked[:, -1] - ranked[:, -2])
     assert scored["next"].tolist() == u.argsort(axis=1)[:, -2].tolist()
     assert scored["name"].tolist() == [NAMES[j] for j in u.argmax(axis=1)]
-    with pytest.raises(SettingsError, match="'membership_2' already exists.*membershipCol"):
+    with pytest.raises(SettingsError, match=r"'membership_2' already exists.*membershipCol"):
         model.transform(df.withColumn("Membership_2", F.lit(0)))
 
 

@@ -18,7 +18,7 @@ from spark_fcm.sklearn import FCM
 
 @pytest.fixture(scope="module")
 def frame():
-    frame = groups(4, 3, each=150, spread=1.5) + [0, 0, 1e9]
+    frame = groups(4, 3, each=150, spread=1.5) + np.array([0, 0, 1e9])
     return frame.mask(np.random.default_rng(1).random(frame.shape) < [0.1, 0, 0]).assign(flat=0.1)
 
 
