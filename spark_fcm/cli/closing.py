@@ -120,7 +120,8 @@ def _paragraph(text: str) -> None:
 
 def _table(columns: Mapping[str, list[str]]) -> list[str]:
     """Print the first columns that fit the terminal, two at least, and return their names."""
-    lines, shown = [""] * (1 + len(next(iter(columns.values())))), []
+    lines = [""] * (1 + len(next(iter(columns.values()))))
+    shown: list[str] = []
     for name, cells in columns.items():
         width = 2 + max(map(_length, (name, *cells)))
         if len(shown) > 1 and _length(lines[0]) + width > _width():

@@ -4,7 +4,7 @@ import re
 from enum import IntEnum
 
 from spark_fcm.core.errors import DataError, ModelError, SettingsError
-from spark_fcm.spark.causes import root_cause
+from spark_fcm.spark.causes import is_sparks, root_cause
 
 
 class Exit(IntEnum):
@@ -57,7 +57,9 @@ def explain(error: Exception) -> tuple[Exit, str]:
         )
     in_worker = re.findall(r"^[\w.]+Error: .+", text, re.MULTILINE)
     cause = in_worker[-1] if in_worker else root_cause(error)
-    return Exit.FAILURE, _sentence(cause or type(error).__name__)
+    if not (is_sparks(error) or isinstance(error, OSError | RuntimeError | ImportError)):
+        cause = f"{type(error).__name__}: {cause}"  # a KeyError's text is only the key
+    return Exit.FAILURE, _sentence(cause)
 
 
 def _sentence(line: str) -> str:

@@ -18,7 +18,7 @@ Group = TypeVar("Group", bound=Declared)
 def _pairs(value: Any) -> dict[str, str]:
     if not isinstance(value, Mapping):
         return dict(pair.split("=", 1) for pair in value)
-    pairs = {}
+    pairs: dict[str, str] = {}
     for key, item in value.items():
         if isinstance(item, Mapping):  # TOML nests a dotted key
             pairs |= {f"{key}.{inner}": text for inner, text in _pairs(item).items()}

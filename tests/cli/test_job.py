@@ -63,7 +63,8 @@ def test_a_customer_table_needs_no_flags(job):
     for words in ("Left out: 'CUST_ID' (an identifier", "4 *", "1 of the rows had no values"):
         assert words in run.out
 
-    run = job("predict @out/model @customers.csv --output @scored").succeeds()
+    run = job("predict @out/model @customers.csv --output @scored --keep", "").succeeds()
+    assert list(memberships("scored")) == ["prediction", "membership", "model_id"]
     assert summary("scored")["row_counts"] == {"empty": 1, "incomplete": 1}
     assert "1 of the rows had no values" in run.out
 

@@ -121,7 +121,7 @@ sys.exit(main(sys.argv[5:]))
 # The function, which call of it, and the seconds after that. The first exchange is a probe.
 MOMENTS = [
     ("StageWriter.save", 1, 0),
-    ("DataFrameWriter.save", 1, 0.5),
+    ("DataFrameWriter.save", 1, 0.1),
     ("Folder.publish", 1, 0),
     *(("exchange", call, 0) for call in (2, 3, 5)),
     ("settle", 1, 0),
