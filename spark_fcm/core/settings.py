@@ -16,6 +16,7 @@ MAX_FEATURES = 4096
 MAX_K = 1000
 MAX_LANDMARKS = 2000
 ALGORITHMS = ("fcm", "kernel", "multiview", "possibilistic", "deep")
+_LENGTH = number("a number from 1e-100 to 1e100", lambda length: 1e-100 <= length <= 1e100)
 
 
 def camel_case(name: str) -> str:
@@ -167,7 +168,7 @@ class Settings(Declared):
     )
     noise_distance: float | str | None = setting(
         None,
-        kinds.POSITIVE | kinds.AUTO,
+        _LENGTH | kinds.AUTO,
         "Distance of a noise cluster from every row. Rows beyond it hardly pull the centres.",
         only=("fcm", "multiview", "possibilistic"),
         shapes=True,
@@ -177,7 +178,7 @@ class Settings(Declared):
     )
     bandwidth: float | str = setting(
         "auto",
-        kinds.POSITIVE | kinds.AUTO,
+        _LENGTH | kinds.AUTO,
         "Width σ of the Gaussian kernel, after scaling. 'auto' follows the landmarks' spacing.",
         only=("kernel",),
         shapes=True,
@@ -191,7 +192,7 @@ class Settings(Declared):
     )
     typicality_weight: float = setting(
         1.0,
-        kinds.POSITIVE,
+        number("a number from 1e-6 to 1e6", lambda weight: 1e-6 <= weight <= 1e6),
         "How hard typicalities pull the centres, where memberships pull with 1.",
         only=("possibilistic",),
         shapes=True,
@@ -214,7 +215,7 @@ class Settings(Declared):
     )
     clustering_weight: float = setting(
         0.1,
-        number("a number from 0", lambda weight: weight >= 0),
+        number("a number from 0 to 1,000", lambda weight: 0 <= weight <= 1000),
         "Weight of the fuzzy objective in the network's loss.",
         only=("deep",),
         shapes=True,

@@ -38,8 +38,6 @@ def build(settings: Settings) -> Variant:
 
 def _rule(settings: Settings) -> Fuzzy:
     distance = _unless_auto(settings.noise_distance)
-    if distance is not None and not 1e-100 <= distance <= 1e100:
-        raise SettingsError(f"noiseDistance must be from 1e-100 to 1e100, but is {distance:g}.")
     if settings.algorithm == "possibilistic":
         exponent = _unless_auto(settings.typicality_exponent)
         return Possibilistic(
