@@ -31,7 +31,7 @@ model_path = dbutils.widgets.get("folder") + "/customers/model"
 
 
 def around(values, seed):
-    typical = F.array(*map(F.lit, values))[F.col("customer_id") % 3]
+    typical = F.get(F.lit(values), (F.col("customer_id") % 3).cast("int"))
     return typical * F.exp(0.25 * F.randn(seed))
 
 

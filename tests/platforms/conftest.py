@@ -1,7 +1,11 @@
+import os
 import sys
 
 import pytest
 from platforms import servers
+
+# With a client open, gRPC's fork handlers can abort the processes that other tests start.
+os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -49,7 +53,7 @@ def serverless(connect, monkeypatch):
         raise RuntimeError("[NOT_SUPPORTED_WITH_SERVERLESS] not supported on serverless compute")
 
     for name in ("persist", "cache", "unpersist", "localCheckpoint", "checkpoint"):
-        monkeypatch.setattr(type(connect.range(0)), name, refuse)
+        monkeypatch.setattr(type(connect.range(0)), name, refuse, raising=False)
     monkeypatch.setattr(type(connect.conf), "set", refuse)
     monkeypatch.delenv("SPARKML_TEMP_DFS_PATH", raising=False)
     return connect

@@ -3,6 +3,7 @@
 import os
 import traceback
 
+import pyspark
 import pytest
 import reference
 from platforms import servers, tables
@@ -10,6 +11,7 @@ from platforms.tables import DISTRIBUTED, X, assert_scores, fitted_stage
 
 from spark_fcm import FuzzyCMeans, FuzzyCMeansModel, ModelError, load_predictor
 from spark_fcm.spark.dataset import SparkDataset
+from spark_fcm.spark.shipping import is_connect
 
 pytestmark = pytest.mark.jvm
 
@@ -46,8 +48,10 @@ def test_a_model_at_a_uri_is_replaced_and_opens_anywhere(model, lake, tmp_path):
     assert load_predictor(tmp_path / "model [1]").id == model.id
 
 
-def test_a_torn_file_at_a_uri(model, lake, tmp_path):
+def test_a_torn_file_at_a_uri(session, model, lake, tmp_path):
     """The mount keeps a checksum beside each file, as HDFS does."""
+    if is_connect(session) and pyspark.__version__ < "4":
+        pytest.skip("this client is not told why a read failed, so the load raises OSError")
     model.save(f"{lake}/model")
     [file] = tmp_path.glob("model/data/*/part-*")
     torn = tmp_path / "model/data/fcm-b"

@@ -99,6 +99,16 @@ def test_the_servers_cores_are_counted(connect):
     assert sources._cores(connect) == 2
 
 
+def test_profile(df):
+    model = tables.fitted_stage()
+    profile = model.profile(df.withColumn("side", F.expr("if(a > 0, 'east', 'west')")), ["side"])
+    labels = reference.memberships(X, np.array(model.clusterCenters())).argmax(axis=1)
+    np.testing.assert_array_equal(profile.sizes, np.bincount(labels))
+    shares = profile.category_shares["side"]
+    east = [(X[labels == j, 0] > 0).mean() for j in range(3)]
+    np.testing.assert_allclose(shares.of_cluster[:, shares.values.index("east")], east)
+
+
 def test_select_k(df):
     chosen = select_k(FuzzyCMeans(**DISTRIBUTED), df, [2, 3, 4])
     assert chosen.best_k == 3
