@@ -66,7 +66,8 @@ class Problem:
     def seeds(self) -> Points:
         """The smaller sample on which starts and values of m are tried."""
         k, rng = self.settings.k, generator(self.settings.seed, 2)
-        kept = thin(self.points.weights, self.deviations, max(8192, 30 * k), rng)
+        size = max(8192, min(250 * k, 32_768))
+        kept = thin(self.points.weights, self.deviations, size, rng)
         return self.variant.rule.trusted(replace(self.points[kept.x], w=kept.w), k, rng)
 
     @cached_property

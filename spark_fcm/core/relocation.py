@@ -87,7 +87,7 @@ def _relocate(centers: Array, cost: float, points: Points, rng: np.random.Genera
             break
         crowded, _ = lloyd(extend(centers, points, count, rng), points, rng, most=4)
         trial, trial_cost = lloyd(_drop(crowded, count, points), points, rng)
-        if trial_cost > cost * (1 - 2e-3):
+        if trial_cost > cost * (1 - min(2e-3, 0.05 / k)):  # too little for a mended cluster
             count //= 2
         if trial_cost < cost * (1 - 1e-9):
             centers, cost = trial, trial_cost
