@@ -9,6 +9,7 @@ from pyspark.ml.evaluation import Evaluator
 from pyspark.sql import DataFrame
 
 from spark_fcm.core.codec import decode
+from spark_fcm.core.errors import DataError
 from spark_fcm.core.evaluation import evaluate
 from spark_fcm.core.kinds import choice
 from spark_fcm.core.settings import ColumnSettings, Declared, Settings, setting
@@ -41,6 +42,11 @@ class FuzzyClusteringEvaluator(Evaluator, SavedStage):
         """Every index at once. One that is undefined for these rows is None."""
         name = self.getOrDefault("membershipCol")
         [membership] = Columns.of(dataset, [name]).parts
+        if membership.kind == "numbers":
+            raise DataError(
+                f"Column {name!r} must hold each row's array of memberships, "
+                "as transform gives with membershipShape='array'."
+            )
         described = json.loads(dataset.schema[membership.names[0]].metadata.get(METADATA_KEY, "{}"))
         features = self.feature_columns() or described.get("columns", ["features"])
         space = decode(described["space"]) if described else Variant()

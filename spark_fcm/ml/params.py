@@ -1,6 +1,7 @@
 """Params, with their getters and setters, made from the declared settings."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from pyspark.ml.param import Param, Params
@@ -28,7 +29,7 @@ class DeclaredParams(Params):
         cls.options = {option.param: option for option in options}
         for name, option in cls.options.items():
             doc = f"{option.doc} Takes {option.kind.expects}."
-            setattr(cls, name, Param(Params._dummy(), name, doc, option.parse))
+            setattr(cls, name, Param(Params._dummy(), name, doc, partial(_parse, cls, name)))
             for accessor in _accessors(name, doc):
                 setattr(cls, accessor.__name__, accessor)
 
@@ -39,6 +40,10 @@ class DeclaredParams(Params):
 
     def setParams(self, **values: Any) -> Self:
         """Set Params by name. None puts one back to its default."""
+        # Naming the features in one way replaces the other.
+        for one, other in (("featuresCol", "featuresCols"), ("featuresCols", "featuresCol")):
+            if values.get(one) is not None:
+                values.setdefault(other, None)
         for name, value in values.items():
             if name not in self.options:
                 kind = type(self).__name__
@@ -50,6 +55,11 @@ class DeclaredParams(Params):
             else:
                 self._set(**{name: value})
         return self
+
+    def copy(self, extra: dict[Param, Any] | None = None) -> Self:
+        """A copy with those of the `extra` Params that are this stage's."""
+        own = {param.name: value for param, value in (extra or {}).items() if param in self.params}
+        return super().copy(extra).setParams(**own)
 
     def given(self) -> dict[str, Any]:
         """The Params that were set, by name."""
@@ -75,6 +85,11 @@ class DeclaredParams(Params):
     if TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any: ...
+
+
+def _parse(stage: type[DeclaredParams], name: str, value: Any) -> Any:
+    """By name, because a stage that held its options' closures could not be pickled."""
+    return stage.options[name].parse(value)
 
 
 def _accessors(name: str, doc: str) -> list[Any]:

@@ -15,6 +15,7 @@ from spark_fcm.spark.names import column
 from spark_fcm.spark.shipping import is_connect
 
 log = logging.getLogger(__name__)
+_FILE = "_metadata.file_path"
 _SCHEME = "^[^:/]+:/+"  # inputFiles and _metadata differ in the number of slashes
 
 Units = tuple[int, Callable[[list[int]], DataFrame]]
@@ -51,13 +52,21 @@ def _units(df: DataFrame, columns: Columns, fraction: float) -> Units | None:
 
 def _files(df: DataFrame) -> Units | None:
     paths = sorted(re.sub(_SCHEME, "", path) for path in df.inputFiles())
-    path = F.regexp_replace("_metadata.file_path", _SCHEME, "")
-    try:
-        if not paths or not df.select(path).columns:
-            return None
-    except AnalysisException:  # after a join, a union or an aggregation, a row has no one file
+    if not paths or not _knows_its_file(df):
         return None
+    # A row that an outer join adds has no file, and goes with the first.
+    path = F.coalesce(F.regexp_replace(_FILE, _SCHEME, ""), F.lit(paths[0]))
     return len(paths), lambda drawn: df.where(path.isin([paths[index] for index in drawn]))
+
+
+def _knows_its_file(df: DataFrame) -> bool:
+    """After a union or an aggregation, a row has no one file."""
+    try:
+        # Classic PySpark logs a stack trace when select fails, but not when indexing does.
+        file = _FILE if is_connect(df.sparkSession) else df[_FILE]
+        return bool(df.select(file).columns)
+    except AnalysisException:
+        return False
 
 
 def _partitions(df: DataFrame) -> Units:

@@ -1,5 +1,6 @@
 """The one door for features: numeric, array and Vector columns, from Spark to NumPy."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -14,7 +15,9 @@ from spark_fcm.core.dataset import block_size
 from spark_fcm.core.errors import DataError, SettingsError, listing, suggestion
 from spark_fcm.core.rows import Array, Rows
 from spark_fcm.core.screening import check_width
+from spark_fcm.core.settings import MAX_FEATURES
 from spark_fcm.core.survey import ragged
+from spark_fcm.spark.jobs import TOO_WIDE
 from spark_fcm.spark.names import column, quoted
 
 _NUMBERS = (T.NumericType, T.BooleanType, T.NullType)
@@ -30,16 +33,23 @@ class Part:
     single_precision: bool = False
 
     def expressions(self, as_struct: bool) -> list[Column]:
+        if self.kind == "numbers" and any("${" in name for name in self.names):
+            # Spark would expand such a name in SQL text, even inside backticks.
+            doubles = [column(name).cast("double") for name in self.names]
+            return [F.struct(*doubles) if as_struct else F.array(*doubles)]
         if self.kind == "numbers":  # one text, as a call for each of 4,096 columns takes seconds
             casts = ", ".join(f"double({quoted(name)})" for name in self.names)
             return [F.expr(f"{'struct' if as_struct else 'array'}({casts})")]
         source = column(self.names[0])
         if self.kind == "array":
-            return [source if self.single_precision else source.cast("array<double>")]
+            values = source if self.single_precision else source.cast("array<double>")
+            return [_unless_too_wide(F.size(source), values)]
         # Taken apart, since Arrow's writer is many times slower on a struct or on null lists.
         vector = F.unwrap_udt(source)
         indices = F.coalesce(vector["indices"], F.array().cast("array<int>"))
-        return [vector["values"], indices, F.coalesce(vector["size"], F.lit(-1))]
+        width = F.coalesce(vector["size"], F.size(vector["values"]))
+        size = _unless_too_wide(width, F.coalesce(vector["size"], F.lit(-1)))
+        return [vector["values"], indices, size]
 
     def measure(self, arrays: Sequence[pa.Array]) -> int:
         """The width of this part in a batch."""
@@ -74,6 +84,12 @@ class Part:
         return x
 
 
+def _unless_too_wide(width: Column, value: Column) -> Column:
+    """Stops at the first wide row. Spark may send a whole partition before it hears a worker."""
+    refusal = F.raise_error(F.concat(width.cast("string"), F.lit(TOO_WIDE)))
+    return F.when(width > MAX_FEATURES, refusal).otherwise(value)
+
+
 def _doubles(values: pa.Array) -> Array:
     return values.to_numpy(zero_copy_only=False).astype(float, copy=False)
 
@@ -102,7 +118,12 @@ class Columns:
         if weight and not isinstance((field := field_named(schema, weight)).dataType, _NUMBERS):
             kind = field.dataType.simpleString()
             raise DataError(f"The weight column {weight!r} must be numeric, but is {kind}.")
-        return Columns(tuple(parts), field.name if weight else None)
+        columns = Columns(tuple(parts), field.name if weight else None)
+        counts = Counter(df.columns)
+        for name in [*columns.names, *filter(None, [columns.weight])]:
+            if counts[name] > 1:
+                raise DataError(f"{counts[name]} columns are called {name!r}. Rename or drop one.")
+        return columns
 
     @property
     def names(self) -> list[str]:
@@ -166,7 +187,6 @@ class Columns:
 def _features(columns: Columns, widths: tuple[int, ...]) -> list[str]:
     names: list[str] = []
     for part, width in zip(columns.parts, widths, strict=True):
-        check_width(width)
         indexed = (f"{part.names[0]}[{index}]" for index in range(width))
         names += part.names if part.kind == "numbers" else indexed
     return names

@@ -8,8 +8,10 @@ from contextlib import contextmanager
 from pyspark.sql import SparkSession
 
 from spark_fcm.core.errors import DataError, SettingsError
+from spark_fcm.core.screening import too_wide
 from spark_fcm.spark.shipping import is_connect, ship
 
+TOO_WIDE = " features are more than spark_fcm takes"
 _OURS = {kind.__name__: kind for kind in (DataError, SettingsError)}
 _RAISED = re.compile(rf"spark_fcm\.core\.errors\.({'|'.join(_OURS)}): (.*)")
 
@@ -30,6 +32,8 @@ def running_jobs(spark: SparkSession) -> Iterator[None]:
     except Exception as error:
         if found := _RAISED.search(str(error)):
             raise _OURS[found[1]](found[2]) from None
+        if found := re.search(rf"(\d+){TOO_WIDE}", str(error)):
+            raise too_wide(int(found[1])) from None
         raise
     except BaseException:
         cancel(tag)
