@@ -119,13 +119,22 @@ def _best(solutions: dict[int, Solution]) -> int:
     last = solutions[max(solutions)]
     variant = last.onward.variant
     if variant.geometry.spherical and variant.rule.reach == np.inf:
-        return recommend({k: totals(solution)[1] for k, solution in solutions.items()})
+        return recommend({k: _ranking_indices(solution) for k, solution in solutions.items()})
     # A k that is too small takes whole clusters for noise, so the largest says what noise is.
     rows = without_noise(variant, last.state, last.problem.sample)
     fits = ((k, s.onward.variant, s.state) for k, s in solutions.items())
     if variant.geometry.spherical:
         return recommend({k: _hard_indices(v, state, v.embed(rows)) for k, v, state in fits})
     return max((likelihood(v, state, v.embed(rows)), k) for k, v, state in fits)[1]
+
+
+def _ranking_indices(solution: Solution) -> Indices:
+    """The fuzzy silhouette ignores rows that lie between two centres, so it rises when the worst
+    cluster is cut in half. Here such rows count, as zeros."""
+    silhouette = (
+        solution.answer["tally"]["silhouette"] / solution.problem.data.survey.counts["weight"]
+    )
+    return {**totals(solution)[1], "fuzzy_silhouette": silhouette}
 
 
 def _hard_indices(variant: Variant, state: State, seeds: Points) -> Indices:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import reference
 from reference import IRIS
+from sklearn.datasets import make_blobs
 from sklearn.metrics import calinski_harabasz_score, silhouette_samples
 
 from spark_fcm import SettingsError
@@ -64,6 +65,12 @@ def test_select_k_finds_the_number_of_clusters(sample_size):
     costs = [row["objective"] for row in found.table]
     assert costs == sorted(costs, reverse=True)
     assert costs[4] == pytest.approx(FCM(6).fit(x).objective_, rel=1e-6)
+
+
+@pytest.mark.parametrize(("width", "k"), [(6, 5), (10, 6), (20, 4), (5, 3)])
+def test_select_k_does_not_halve_a_round_cluster(width, k):
+    x, _ = make_blobs(500, width, centers=k, random_state=width)
+    assert FCM(num_restarts=1).select_k(x, range(2, 9)).best_k == k
 
 
 def test_select_k_sees_small_clusters_beside_large_ones():
