@@ -62,9 +62,9 @@ def _files(df: DataFrame) -> Units | None:
 def _knows_its_file(df: DataFrame) -> bool:
     """After a union or an aggregation, a row has no one file."""
     try:
-        # Classic PySpark logs a stack trace when select fails, but not when indexing does.
-        file = _FILE if is_connect(df.sparkSession) else df[_FILE]
-        return bool(df.select(file).columns)
+        if is_connect(df.sparkSession):
+            return bool(df.select(_FILE).columns)
+        return df[_FILE] is not None  # a select that fails would log a stack trace here
     except AnalysisException:
         return False
 

@@ -11,6 +11,7 @@ from ml.frames import CENTERS, EXACT, NAMES, X, assert_close, cached, frame, wat
 
 from spark_fcm import FuzzyCMeans
 from spark_fcm.core.errors import DataError
+from spark_fcm.spark.jobs import running_jobs
 
 
 def wait_for(condition):
@@ -71,9 +72,9 @@ def test_fits_from_threads_do_not_disturb_each_other(spark):
 
 @pytest.mark.parametrize("handler", ["pyspark's", "a notebook's"])
 def test_ctrl_c_cancels_the_jobs_and_frees_the_cache(spark, tmp_path, handler):
-    """PySpark's own handler of the signal cancels every job. Under any other, only ours end."""
+    """PySpark's own signal handler cancels every job. Under any other, the rest finish."""
     ours, theirs, release = tmp_path / "ours", tmp_path / "theirs", tmp_path / "release"
-    before, active = cached(spark), spark.sparkContext.statusTracker().getActiveJobsIds
+    before, tracker = cached(spark), spark.sparkContext.statusTracker()
     pysparks = signal.getsignal(signal.SIGINT)
 
     def press():
@@ -88,11 +89,22 @@ def test_ctrl_c_cancels_the_jobs_and_frees_the_cache(spark, tmp_path, handler):
                 other = pool.submit(held(spark.range(5), theirs, release).count)
                 wait_for(theirs.exists)
             pool.submit(press)
+            spark.sparkContext.setJobGroup(handler, "")
             with pytest.raises(KeyboardInterrupt):
                 FuzzyCMeans(**EXACT).fit(held(frame(spark), ours, release))
-            wait_for(lambda: len(active()) == bool(other))
+            jobs = tracker.getJobIdsForGroup(handler)
+            wait_for(lambda: {tracker.getJobInfo(job).status for job in jobs} == {"FAILED"})
             assert cached(spark) == before
         finally:
             release.touch()
+            spark.sparkContext.setLocalProperty("spark.jobGroup.id", None)
             signal.signal(signal.SIGINT, pysparks)
     assert other is None or other.result() == 5
+
+
+def test_an_interrupt_is_not_hidden_by_a_failure_in_its_wake(spark):
+    with pytest.raises(KeyboardInterrupt), running_jobs(spark):
+        try:
+            raise KeyboardInterrupt
+        finally:
+            raise ConnectionError
