@@ -15,7 +15,7 @@ from spark_fcm.core.points import Points
 from spark_fcm.core.relocation import two_nearest
 from spark_fcm.core.rows import Array, Rows
 from spark_fcm.core.seeding import draw
-from spark_fcm.core.structure import ONE_HUMP, Layout, even_rows
+from spark_fcm.core.structure import Layout, even_rows
 from spark_fcm.core.sums import State
 from spark_fcm.core.variant import K_MEANS
 from spark_fcm.variants.subsample import quantile
@@ -23,6 +23,7 @@ from spark_fcm.variants.subsample import quantile
 _REACH = 4.0  # the automatic δ, in median distances from a row to its nearest centre
 _STARTS = 3
 _CANDIDATES = 16
+_SLICES = 3.2  # in the measure of `Layout`, the thirds of one round Gaussian are 3.0 apart
 _FENCE = 4.0  # from a column's median, in spans of its middle 80%: ten standard deviations
 
 
@@ -55,9 +56,11 @@ class Noise(Fuzzy, tag="noise"):
         return None if inside.all() else inside
 
     def trusted(self, sample: Points, k: int, rng: np.random.Generator) -> Points:
-        """The rows within δ of a hard clustering in which no row costs more than δ²."""
+        """The rows within δ of a hard clustering in which each row's cost is capped."""
         first = _capped_k_means(sample, k, rng, None)
-        cap = self._delta(first.costs, sample) ** 2
+        # Just beyond the usual distances, or a clump of outliers would be worth a centre.
+        middle, high = (_usual(first.costs, sample, share) ** 0.5 for share in (0.5, 0.8))
+        cap = min(high + 2 * (high - middle), self._delta(first.costs, sample)) ** 2
         tries = [first, *(_capped_k_means(sample, k, rng, cap) for _ in range(_STARTS))]
         best = min(tries, key=lambda found: sample.total(np.minimum(found.costs, cap)))
         # Under that cap, slicing a large cluster can pay better than covering a small one.
@@ -107,7 +110,7 @@ class Noise(Fuzzy, tag="noise"):
         """How many clusters there are, if slices of one count as one."""
         rows = even_rows(self._inside(found, sample), max(4096, 30 * len(found.centers)))
         layout = Layout(found.centers, rows)
-        return layout.groups(ONE_HUMP - layout.doubt)[1]
+        return layout.groups(_SLICES - layout.doubt)[1]
 
     def _delta(self, nearest: Array, points: Points) -> float:
         """δ as set, or from each row's D to its nearest centre."""

@@ -52,8 +52,8 @@ def test_outliers_do_not_set_the_z_scores(settings):
 @robust
 def test_small_clusters_are_not_taken_for_noise(settings):
     x, truth = make_blobs([1800, 100, 100], centers=[[0, 0], [15, 0], [0, 20]], random_state=0)
-    model = FCM(3, **settings).fit(np.vstack([x, far_outliers(x)]))
-    assert accuracy(truth, model.predict(x)) == 1
+    for rows in (x, np.vstack([x, far_outliers(x)])):
+        assert accuracy(truth, FCM(3, **settings).fit(rows).predict(x)) == 1
 
 
 @robust
