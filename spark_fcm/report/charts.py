@@ -116,7 +116,7 @@ def cluster_map(profile: Profile) -> Html:
 
     (low, high), (across, up) = plane.bounds, map(own, plane.titles)
     far = [badge(j) for j, at in plane.places.items() if ((at < low) | (at > high)).any()]
-    beyond = tag("p.note", "Beyond the edge: ", far) if far else None
+    beyond = tag("p.note", "Further out than the map reaches: ", far) if far else None
     picture = _svg(_MAP, "A map of the segments", marks)
     return tag("div.map", tag("p", "↑ ", up), picture, tag("p.end", across, " →"), beyond)
 

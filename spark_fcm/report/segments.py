@@ -65,7 +65,8 @@ def _traits(profile: Profile, j: int) -> Html:
         median = _against(profile.medians[j, i], profile.overall_medians[i], "b")
         return row(title, median, _against(profile.means[j, i], profile.overall_means[i], "span"))
 
-    if found := traits(profile.contrasts[j], 4):
+    naming, more = traits(profile.contrasts[j], 2, share=0.5), traits(profile.contrasts[j], 4)
+    if found := list(dict.fromkeys(naming + more))[:4]:
         return table("traits", ["Set apart by", "Median", "Mean"], map(line, found))
     return tag("p.note", "No one column sets it apart: it is near the average in each.")
 
