@@ -18,14 +18,12 @@ from spark_fcm.image import segment
 
 K = 4
 _SAME_J = 1e-4  # the peer may stop this far above our J
-# The command, and then the peaks of its own memory and of the JVM's.
+# The command, and then the peak of its own memory. The embedded JVM is an executor too, and caches.
 _MEASURED = """
 import re, sys
-from pyspark import SparkContext
 from spark_fcm.cli.main import main
 assert main(sys.argv[1:]) == 0
-for process in ("self", SparkContext._gateway.proc.pid):
-    print(re.search(r"VmHWM:\\s*(\\d+)", open(f"/proc/{process}/status").read())[1])
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 
 
@@ -77,22 +75,21 @@ def _shared_centres(bench: Bench, count: int) -> None:
     with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
         few, _ = _segment_folder(Path(folder, "few"), images[: count // 5])
         many, centers = _segment_folder(Path(folder, "many"), images)
-    for process, before, after in zip(("Python", "JVM"), few, many, strict=True):
-        label = f"driver's {process} memory, {count} images over {count // 5}"
-        most = 1.1 if process == "Python" else None  # this JVM is the executor too
-        bench.figure(label, after / before, "×", most=most, note=f"{after} MB against {before} MB")
+    label = f"Python driver's peak memory, {count} images over {count // 5}"
+    bench.figure(label, many / few, "×", most=1.1, note=f"{many} MB against {few} MB")
     whole = segment(np.concatenate(images), K, spatial="off", tol=1e-10).centers
     label = f"shared centres of {count} images against one fit"
     bench.figure(label, abs(centers - whole).max(), " of 255", most=0.25)
 
 
-def _segment_folder(folder: Path, images: list[Array]) -> tuple[list[int], Array]:
-    """The two peaks in MB, and the centres."""
+def _segment_folder(folder: Path, images: list[Array]) -> tuple[int, Array]:
+    """The peak in MB, and the centres."""
     folder.mkdir()
     for number, image in enumerate(images):
         Image.fromarray(image).save(folder / f"{number}.png", compress_level=1)
-    flags = f"--k {K} --shared --conf spark.driver.memory=1g --output".split()
+    flags = f"--k {K} --shared --output".split()
     command = [sys.executable, "-c", _MEASURED, "segment", folder, *flags, folder / "out"]
-    said = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    ran = subprocess.run(command, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
     centers = json.loads((folder / "out/summary.json").read_text())["centers"]
-    return [int(kilobytes) // 1024 for kilobytes in said.split()[-2:]], np.array(centers)
+    return int(ran.stdout.split()[-1]) // 1024, np.array(centers)

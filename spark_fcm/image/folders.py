@@ -32,7 +32,7 @@ from spark_fcm.spark.shipping import is_connect
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 _TASKS_ON_CONNECT = 64  # which does not tell how many cores there are
-_FEW_VALUES = 4096
+_POOL_CELLS = 2**23  # 64 MB
 
 
 @dataclass(frozen=True)
@@ -92,24 +92,43 @@ def _rows(
     gaps: Gaps | None,
     sources: Iterable[Source],
 ) -> Iterator[Rows]:
-    """Images with few values, as any 8-bit grey one, add up to a single histogram."""
-    held: list[Rows] = []
     for source in sources:
         with suppress(DataError, MemoryError):  # it fails again, and is named, when it is labelled
-            rows = Prepared.of(reader.read(source)[1], settings, bands, gaps).training
-            if len(rows) > _FEW_VALUES:
-                yield rows
-            elif len(rows):
-                held = [Rows.join([*held, rows]).distinct()]
-                if len(held[0]) > 2 * _FEW_VALUES:
-                    yield held.pop()
-    yield from held
+            yield Prepared.of(reader.read(source)[1], settings, bands, gaps).training
+
+
+def _pooled(images: Iterable[Rows]) -> Iterator[Rows]:
+    """Images share most of their values. Clean 8-bit grey ones add up to a single histogram."""
+    held: list[Rows] = []
+    cells = 0
+    for rows in images:
+        if rows.x.size > _POOL_CELLS // 2:
+            yield rows
+            continue
+        held.append(rows)
+        cells += rows.x.size
+        if cells > _POOL_CELLS:
+            held = [_merged(held)]
+            if held[0].x.size > _POOL_CELLS // 2:
+                yield held.pop()
+            cells = sum(each.x.size for each in held)
+    if held:
+        yield _merged(held)
+
+
+def _merged(parts: list[Rows]) -> Rows:
+    """Arrow's hashing is many times faster at this size than the sort in `Rows.distinct`."""
+    rows = Rows.join(parts)
+    names = [str(index) for index in range(rows.x.shape[1])]
+    table = pa.table([*rows.x.T, rows.w], [*names, "w"])
+    sums = table.group_by(names, use_threads=False).aggregate([("w", "sum")])
+    return Rows(np.column_stack([sums[name] for name in names]), sums["w_sum"].to_numpy())
 
 
 def _pixel_batches(
     decode: Callable[[Iterable[Source]], Iterator[Rows]], sources: list[Source], batches: Batches
 ) -> Iterator[pa.RecordBatch]:
-    for rows in decode(sources[number] for number in _numbers(batches)):
+    for rows in _pooled(decode(sources[number] for number in _numbers(batches))):
         width = rows.x.shape[1]
         for block in rows.blocks(block_size(width)):
             starts = np.arange(0, block.x.size + 1, width, dtype=np.int32)
