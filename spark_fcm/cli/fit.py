@@ -105,9 +105,10 @@ def run(args: argparse.Namespace) -> int:
             model.setClusterNames(job.settings(NameSettings).cluster_names or {})
             summary = model.summary.to_dict()
             summary["warnings"] = [in_job_terms(warning) for warning in summary["warnings"]]
+            standing = Standing.of(model.fitted_)
             if model.summary.estimated:
-                _check_estimate(model, frame, summary)
-            drift = job.drift(earlier, Standing.of(model.fitted_)) if earlier else None
+                standing = _check_estimate(model, frame, summary)
+            drift = job.drift(earlier, standing) if earlier else None
             summary |= {"k_search": search, "left_out": choice.left, "notes": table.notes}
 
             rows = layout.rows(model, frame)
@@ -184,11 +185,13 @@ def _fit(
     return selection.best_model, selection.table or None
 
 
-def _check_estimate(model: "BaseModel", frame: DataFrame, summary: dict[str, Any]) -> None:
-    """A mini-batch fit cannot see a cluster that lies only in unread partitions. Its cost shows."""
+def _check_estimate(model: "BaseModel", frame: DataFrame, summary: dict[str, Any]) -> Standing:
+    """Where the model stands on all rows. A cluster in the unread partitions shows in the cost."""
     log.info("Checking the mini-batch estimate on all rows")
     scored = model.assess(frame)
-    estimate, actual = Standing.of(model.fitted_).mean_cost, Standing.after(scored).mean_cost
+    estimated = Standing.of(model.fitted_)
+    standing = replace(estimated, cost=scored.cost, weights=Standing.after(scored).weights)
+    estimate, actual = estimated.mean_cost, standing.mean_cost
     summary["scored"] = {"rows": scored.rows, "objective": scored.cost, "sizes": scored.sizes}
     if abs(actual - estimate) > _ESTIMATE_SLACK * estimate:
         summary["warnings"].append(
@@ -196,3 +199,4 @@ def _check_estimate(model: "BaseModel", frame: DataFrame, summary: dict[str, Any
             f"{model.summary.share_read:.0%} that the fit read, so the rest is different and may "
             "hold another cluster. Raise --mini-batch-fraction, or leave it out."
         )
+    return standing
