@@ -105,7 +105,7 @@ def _findings(profile: Profile, run: Run) -> Iterator[Any]:
         if profile.unclear_share
         else ".",
     )
-    yield tag("p", _verdict(model.summary.indices["fuzzy_silhouette"]))
+    yield tag("p", _verdict(model.summary.indices["fuzzy_silhouette"], bool(run.warnings)))
     for warning in run.warnings:
         yield tag("p.warning", tag("b", "Warning. "), warning)
     yield segments.sizes(profile)
@@ -118,12 +118,14 @@ def _findings(profile: Profile, run: Run) -> Iterator[Any]:
     )
 
 
-def _verdict(silhouette: float | None) -> str:
+def _verdict(silhouette: float | None, warned: bool) -> str:
     if silhouette is None:
         return "How far apart the segments are could not be measured."
     # This silhouette is on squared distances: 0.75 and 0.5 are about 0.5 and 0.3 on plain ones.
     words = "The segments run into each other, so trust their cores more than their borders"
-    if silhouette >= 0.75:
+    if silhouette >= 0.5 and warned:  # slices of one cloud, and outliers, can score well
+        words = "The segments score well, but read the warning before you rely on them"
+    elif silhouette >= 0.75:
         words = "The segments are well apart"
     elif silhouette >= 0.5:
         words = "The segments differ clearly at their cores, but touch at their edges"

@@ -20,6 +20,7 @@ def test_it_opens_with_the_findings_and_the_warnings():
     text = text_of(model.profile(frame).report())
     opening = text[: text.index("Largest first")]
     assert "120 rows fall into 4 segments by 2 columns" in opening
+    assert "read the warning" in opening and "well apart" not in opening
     assert model.summary_.warnings and all(each in opening for each in model.summary_.warnings)
     assert all(f"{value:.3g}" in text for value in frame[40:80].median())
 
@@ -86,6 +87,7 @@ print(profile.__file__, page.count("<svg"), "@media" in page)
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 def test_in_a_browser(tmp_path):
+    pytest.importorskip("playwright")
     from browsing import DESKTOP, PHONE, browser, visit
 
     frame = groups(13, 5, names=AWKWARD) * [1e9, 1e-7, 1, 1e4, 1e14]
