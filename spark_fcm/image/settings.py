@@ -28,7 +28,7 @@ def _odd_width(value: Any) -> int:
     return width
 
 
-_WIDTH = Kind("an odd number from 3 to 15", _odd_width)
+_WIDTH = Kind("a whole number, odd and from 3 to 15", _odd_width)
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,8 @@ class FileSettings(Declared):
     )
     channel_axis: int | str = setting(
         "auto",
-        choice("auto", "none") | whole(-4, 3),
-        "The axis of a .npy or TIFF array that holds the bands. 'none' is a grey volume.",
+        whole(-4, 3) | choice("auto", "none"),
+        "The axis of a .npy or TIFF array that holds the bands, or 'none' for a grey volume.",
     )
     max_pixels: int = setting(
         100_000_000, whole(1), "A larger image is refused before it is decoded."
