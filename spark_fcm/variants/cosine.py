@@ -95,7 +95,8 @@ class Sphere(Euclidean, tag="sphere"):
     def update(self, state: State, sums: Sums) -> State:
         """v = S/‖S‖, where a missing cell takes the centre's own value."""
         moved = directions(sums["S"] + sums.get("W_unseen", 0.0) * state["centers"], self.profiles)
-        return {**state, "centers": np.where(moved.any(axis=1)[:, None], moved, state["centers"])}
+        pulled = moved.any(axis=1, keepdims=True)
+        return {**state, "centers": np.where(pulled, moved, state["centers"])}
 
     def admit(self, state: State) -> State:
         return {**state, "centers": directions(state["centers"], self.profiles)}

@@ -38,7 +38,7 @@ class IndependentColumns(FeatureMap, tag="independent-columns"):
         mean, variance = moments(sample)
         spread = np.sqrt(np.where(variance > 0, variance, 1.0))
         scores = Rows((sample.x - mean) / spread, sample.w)
-        complete = scores[~np.isnan(scores.x).any(axis=1)]
+        complete = scores[~np.isnan(scores.x.sum(axis=1))]
         rows = complete if len(complete) > 2 * p else Rows(np.nan_to_num(scores.x), scores.w)
         middle = moments(rows)[0]
         covariance = np.cov(rows.x.T, aweights=rows.weights, bias=True).reshape(p, p)
@@ -72,7 +72,7 @@ class IndependentColumns(FeatureMap, tag="independent-columns"):
 def _independent(covariance: Array, varying: Array) -> Array:
     """The columns that the earlier ones leave partly unexplained."""
     left, kept = covariance.copy(), []
-    for column in np.flatnonzero(varying):
+    for column in np.flatnonzero(varying).tolist():
         if left[column, column] > _DEPENDENT * covariance[column, column]:
             left -= np.outer(left[column], left[column]) / left[column, column]
             kept.append(column)

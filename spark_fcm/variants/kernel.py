@@ -87,7 +87,7 @@ class Kernel(FeatureMap, tag="kernel"):
         root = np.sqrt(links.sum(axis=0))
         values, vectors = np.linalg.eigh(links / root / root[:, None])
         # Each shape with no link to the others has the value 1, so no k of those lead the rest.
-        count = np.clip(np.sum(values > 1 - 1e-5), k, k + _SPARE_COMPONENTS)
+        count = int(np.clip(np.sum(values > 1 - 1e-5), k, k + _SPARE_COMPONENTS))
         leading = vectors[:, : -count - 1 : -1]
         components = np.ascontiguousarray(leading.T / root * root.max())
         return replace(kernel, components=components), links
