@@ -51,8 +51,8 @@ def show_search(table: Sequence[Mapping[str, Any]]) -> None:
             name: cells for name, cells in columns.items() if name == "k" or name not in shown
         }
     _paragraph(
-        "* The larger of the two k with the highest fuzzy silhouette (FSil) and Calinski-Harabasz "
-        "index (CH). summary.json has every index under its full name."
+        "* Recommended: its clusters are best separated, with few rows between them. "
+        "summary.json has every index under its full name."
     )
 
 
