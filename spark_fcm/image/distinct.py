@@ -1,6 +1,7 @@
 """Equal pixels merged into one weighted row, and the way back from those rows to the pixels."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +29,8 @@ class Distinct:
         """From (n, bands) values."""
         pixels = np.ascontiguousarray(pixels)
         size = pixels.shape[1] * pixels.itemsize
+        if not len(pixels):
+            return Distinct(pixels, np.ones(0))
         if size <= 2:
             return _by_counting(pixels, size)
         if size == 3:
@@ -41,15 +44,23 @@ class Distinct:
         """From an entry for each row, (d, ...), to one for each pixel, (n, ...)."""
         if self.keys is None:
             return table
-        lookup = self.lookup
-        if lookup is not None and len(lookup) <= _CHUNK:
-            table, lookup = table[lookup], None
-        result = np.empty((len(self.keys), *table.shape[1:]), table.dtype)
-        for start in range(0, len(self.keys), _CHUNK):
-            keys = self.keys[start : start + _CHUNK]
-            rows = keys if lookup is None else lookup.take(keys)
-            table.take(rows, axis=0, out=result[start : start + _CHUNK], mode="clip")
-        return result
+        if self.lookup is not None and len(self.lookup) <= _CHUNK:
+            return _taken(table[self.lookup], self.keys)
+        return _taken(table, self._numbers)
+
+    @cached_property
+    def _numbers(self) -> Array:
+        """Each pixel's row. A large lookup misses the cache, so it is gone through only once."""
+        assert self.keys is not None
+        return self.keys if self.lookup is None else _taken(self.lookup, self.keys)
+
+
+def _taken(table: Array, rows: Array) -> Array:
+    result = np.empty((len(rows), *table.shape[1:]), table.dtype)
+    for start in range(0, len(rows), _CHUNK):
+        part = slice(start, start + _CHUNK)
+        table.take(rows[part], axis=0, out=result[part], mode="clip")
+    return result
 
 
 def _lookup(present: Array, span: int) -> Array:

@@ -36,9 +36,11 @@ class Glance:
             bands = reader.bands(source, settings.color)
             if source not in probes:
                 return Glance(bands)
-            sample = Windows.draw(reader.read(source)[1], settings.seed).sample
+            _, pixels = reader.read(source)
+            pixels.check_range()
         except DataError as error:
             return Failed(source.name, str(error))
+        sample = Windows.draw(pixels, settings.seed).sample
         return Glance(bands, sample[:, :: sample.shape[1] // _PIXELS + 1])
 
 

@@ -11,6 +11,7 @@ from spark_fcm.core.errors import DataError, SettingsError
 from spark_fcm.core.rows import Array
 
 ChannelAxis = int | Literal["auto"] | None
+_LARGEST = 1e18  # its square fits a float32
 _SHORT = 8  # an axis below this length is as likely to hold bands as slices
 
 
@@ -95,6 +96,17 @@ class Pixels:
         if self.inside is not None:
             inside &= self.inside
         return replace(self, inside=None if inside.all() else inside)
+
+    def check_range(self) -> None:
+        if self.values.dtype.kind != "f":
+            return
+        values = self.gather(self.values)
+        extreme = float(max(values.min(initial=0), values.max(initial=0), key=abs))
+        if abs(extreme) > _LARGEST:
+            raise DataError(
+                f"The image holds {extreme:g}, but values may reach only ±{_LARGEST:g}. "
+                "If that marks missing data, mask it or make it NaN."
+            )
 
     def as_grey_if_it_is(self) -> "Pixels":
         """Three equal bands as one: their noise is one and the same."""

@@ -56,6 +56,7 @@ class Prepared:
     def of(
         pixels: Pixels, settings: ImageSettings, bands: Bands, gaps: Gaps | None = None
     ) -> "Prepared":
+        pixels.check_range()
         pixels = pixels.as_grey_if_it_is()
         bands.admit(pixels.values)
         spatial = Spatial("off") if pixels.is_blank else choose_spatial(pixels, settings, gaps)

@@ -178,3 +178,17 @@ def test_no_two_inputs_share_the_name_of_a_result(tmp_path):
         save(tmp_path / name)
     outputs = [source.output for source in Listing.of(str(tmp_path)).sources]
     assert outputs == ["A.tif", "a.jpg", "a.jpg~2", "a.png", "b", "x/b"]
+
+
+def test_a_flat_nifti_and_an_image_with_nothing_inside(command):
+    nibabel.Nifti1Image(IMAGE, np.diag([2, 3, 1, 1])).to_filename("slice.nii")
+    run = command("slice.nii --k 3 --shared --memberships --output out").succeeds()
+    np.testing.assert_array_equal(nibabel.load("out/labels/slice.nii.gz").dataobj, TRUTH)
+    assert nibabel.load("out/memberships/slice.nii.gz").shape == (*TRUTH.shape, 1, 3)
+    assert (float(run.areas()[1]["area"]), run.areas()[1]["unit"]) == (
+        6 * (TRUTH == 1).sum(),
+        "mm^2",
+    )
+    save("clear.png", np.dstack([IMAGE, 0 * IMAGE]))
+    run = command("clear.png --model out/model --output clear").succeeds()
+    assert (run.labels("clear.png", "clear") == 255).all()

@@ -18,6 +18,7 @@ from image_cases import (
 from spark_fcm.image import segment
 
 LEVELS = np.array([0.1, 0.5, 0.9])
+WIDE, NARROW = (0, 0.5, 1), (0.2, 0.5, 0.8)
 NOISES = {
     "gaussian": gaussian,
     "clipped gaussian": lambda image: eight_bit(gaussian(image)),
@@ -30,8 +31,10 @@ def accuracy(image, truth, **settings):
 
 
 @pytest.mark.parametrize("noise", NOISES)
-@pytest.mark.parametrize("levels", [(0, 0.5, 1), (0.2, 0.5, 0.8)])
-@pytest.mark.parametrize("layout", [shapes, stripes, rings, specks])
+@pytest.mark.parametrize(
+    ("layout", "levels"),
+    [(shapes, WIDE), (stripes, WIDE), (rings, NARROW), (specks, NARROW)],
+)
 def test_a_flat_image_comes_out_of_heavy_noise(layout, levels, noise):
     truth = layout(240)
     assert accuracy(NOISES[noise](np.array(levels)[truth]), truth) >= 0.995

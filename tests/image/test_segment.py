@@ -139,6 +139,7 @@ def test_what_is_outside_the_mask_changes_nothing(spatial):
         (TRUTH, {"k": 2, "mask": TRUTH[1:]}, DataError, r"mask has shape \(39, 40\)"),
         (TRUTH[0], {"k": 2}, DataError, "2 or 3 axes"),
         (TRUTH[:0], {"k": 2}, DataError, "is empty"),
+        (np.where(TRUTH, GREY, -3.4e38), {"k": 2}, DataError, "marks missing data"),
         (TRUTH * 1j, {"k": 2}, DataError, "complex"),
         (COLOUR * 255, {"k": 2, "color": "lab"}, DataError, "floats from 0 to 1"),
         (np.eye(40), {"k": 2, "spatial": "frfcm"}, DataError, "fewer than k=2"),
