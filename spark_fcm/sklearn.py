@@ -79,7 +79,7 @@ class FCM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseE
         training_steps: int = _DEFAULT.training_steps,
         clustering_weight: float = _DEFAULT.clustering_weight,
     ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         recipe = self._recipe()

@@ -35,7 +35,7 @@ def evaluate(
 def _tiles(space: Variant, k: int, blocks: Blocks) -> Iterator[tuple[Points, Array]]:
     for names, block in blocks:
         block = screen(block, names, "keep", "The weight column")[0]
-        scored = block[~np.isnan(block.x[:, -k:]).any(axis=1)]
+        scored = block[~np.isnan(block.x[:, -k:].sum(axis=1))]
         for rows in scored.blocks(tile_size(k, len(names))):
             yield space.embed(Rows(rows.x[:, :-k], rows.w)), np.ascontiguousarray(rows.x[:, -k:].T)
 

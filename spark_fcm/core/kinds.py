@@ -84,7 +84,7 @@ def _columns(value: Any) -> list[str | int]:
 def _column_groups(value: Any) -> list[list[str | int]]:
     if isinstance(value, str):
         return [_columns(group) for group in value.split(";")]
-    groups = [[group] if isinstance(group, str) else _columns(group) for group in value]
+    groups = [_columns([group] if isinstance(group, str) else group) for group in value]
     _require(all(groups))
     return groups
 

@@ -62,7 +62,7 @@ def reseed(centers: Array, idle: Array, points: Points, rng: np.random.Generator
 
 def twins(centers: Array, within: float) -> Array:
     """Which centres lie within this squared distance of an earlier one."""
-    return np.tril(center_gaps(centers) <= within).any(axis=1)
+    return np.tril(center_gaps(centers) <= within).sum(axis=1) > 0
 
 
 def two_nearest(centers: Array, points: Points) -> tuple[Array, Array, Array]:

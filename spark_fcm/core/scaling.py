@@ -22,11 +22,11 @@ def positions(features: Sequence[str], columns: Sequence[str | int], setting: st
             by_name.setdefault(name.rpartition("[")[0], []).append(index)
     for index, name in enumerate(features):
         by_name[index] = by_name[name] = [index]
-    for name in columns:
-        if name not in by_name:
+    for column in columns:
+        if column not in by_name:
             raise SettingsError(
-                f"{setting} names {name!r}, which is not among the features: "
-                f"{listing(features)}.{suggestion(str(name), features)}"
+                f"{setting} names {column!r}, which is not among the features: "
+                f"{listing(features)}.{suggestion(str(column), features)}"
             )
     return np.array([index for name in columns for index in by_name[name]], dtype=np.int64)
 

@@ -39,7 +39,7 @@ def missing_cells(x: Array, features: Sequence[str], handle_invalid: str) -> Arr
     missing = np.isnan(x)
     if handle_invalid == "error" and missing.any():
         raise DataError(
-            f"Column {features[missing.any(axis=0).argmax()]!r} has a null or NaN cell, and "
+            f"Column {features[np.nonzero(missing)[1][0]]!r} has a null or NaN cell, and "
             "handleInvalid is 'error'. Fill it in, or set handleInvalid to 'keep' or 'skip'."
         )
     return missing.sum(axis=1)

@@ -124,8 +124,9 @@ class Surveyor:
 
     def _survey(self, rows: Rows, features: list[str], has_gaps: bool) -> Survey:
         w, checksum = rows.weights, rows.checksum()
-        logged = positions(features, self.plan.log_cols, "logCols") if self.plan.log_cols else []
-        moments, deviation = measure(signed_log(rows.x, logged), w, has_gaps)  # type: ignore[arg-type]
+        logs = self.plan.log_cols
+        x = signed_log(rows.x, positions(features, logs, "logCols")) if logs else rows.x
+        moments, deviation = measure(x, w, has_gaps)
         # A small input is kept whole, so that it needs no second visit.
         whole = self.rate >= 1 or (not self._surveys and rows.x.size <= _SMALL_BLOCK_CELLS)
         sample = Sample.draw(

@@ -114,7 +114,7 @@ class BaseModel(SparkModel, SavedStage, Tabular):
         return self._score_row(value, "membership")
 
     def assess(self, dataset: DataFrame) -> Assessment:
-        """In one scan: the cost of these rows, their clusters' sizes and where they pull the centres."""
+        """In one scan: these rows' cost, their clusters' sizes and where they pull the centres."""
         columns, fitted = self._weighted_columns(dataset), self.content()
         return Assessment.of(fitted, scan(dataset, columns, partial(assess_blocks, fitted)))
 

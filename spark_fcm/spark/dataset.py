@@ -34,8 +34,8 @@ class SparkDataset:
         if (result["rows"], result["checksum"] % 2**64) != (self.survey.rows, self.survey.checksum):
             raise DataError(
                 f"The input changed during the fit: it had {self.survey.rows:,} rows, and now has "
-                f"{result['rows']:,} with other values. Spark had to compute it again, and it is not "
-                "deterministic or its files were rewritten. Write it to a table first."
+                f"{result['rows']:,} with other values. Spark had to compute it again, and it is "
+                "not deterministic or its files were rewritten. Write it to a table first."
             )
         return result["sums"]
 
