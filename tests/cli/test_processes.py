@@ -123,9 +123,7 @@ MOMENTS = [
     ("StageWriter.save", 1, 0),
     ("DataFrameWriter.save", 1, 0.1),
     ("Folder.publish", 1, 0),
-    *(("exchange", call, 0) for call in (2, 3, 5)),
-    ("settle", 1, 0),
-    *(("exchange", call, 0) for call in (7, 9)),
+    *(("exchange", call, 0) for call in (2, 3, 5, 6, 7, 9)),
     ("ArrowStorage.remove", 1, 0),
 ]
 OVERWRITE = ["fit", "iris.csv", "--k", "2", "--output", "out", "--overwrite"]
