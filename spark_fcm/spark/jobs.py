@@ -39,6 +39,8 @@ def running_jobs(spark: SparkSession) -> Iterator[None]:
             time.sleep(_RECONNECT_SECONDS)
             cancel(tag)
             raise interrupt from None
+        if type(error).__name__ == "Py4JError":  # all that Ctrl-C leaves in PySpark 3.5's handler
+            cancel(tag)
         if found := _RAISED.search(str(error)):
             raise _OURS[found[1]](found[2]) from None
         if found := re.search(rf"(\d+){TOO_WIDE}", str(error)):

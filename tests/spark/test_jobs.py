@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import reference
 from ml.frames import CENTERS, EXACT, NAMES, X, assert_close, cached, frame, watched
+from py4j.protocol import Py4JError
 
 from spark_fcm import FuzzyCMeans
 from spark_fcm.core.errors import DataError
@@ -90,7 +91,8 @@ def test_ctrl_c_cancels_the_jobs_and_frees_the_cache(spark, tmp_path, handler):
                 wait_for(theirs.exists)
             pool.submit(press)
             spark.sparkContext.setJobGroup(handler, "")
-            with pytest.raises(KeyboardInterrupt):
+            garbled = handler == "pyspark's" and spark.version < "4"  # that handler fails itself
+            with pytest.raises(Py4JError if garbled else KeyboardInterrupt):
                 FuzzyCMeans(**EXACT).fit(held(frame(spark), ours, release))
             jobs = tracker.getJobIdsForGroup(handler)
             wait_for(lambda: {tracker.getJobInfo(job).status for job in jobs} == {"FAILED"})
