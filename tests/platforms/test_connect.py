@@ -20,6 +20,7 @@ from spark_fcm import (
     select_k,
 )
 from spark_fcm.spark import merging, sources
+from spark_fcm.spark.shipping import ship
 
 needs_spark_4 = pytest.mark.skipif(pyspark.__version__ < "4", reason="not in Connect 3.5")
 
@@ -52,17 +53,23 @@ def calls(connect, monkeypatch):
     return counts
 
 
-def test_the_server_lacks_the_package(connect, connect_url):
+def test_the_server_lacks_the_package_and_is_sent_it(connect):
     def look(batches):
-        from importlib.util import find_spec
+        import subprocess
+        import sys
 
         import pyarrow as pa
 
-        yield pa.RecordBatch.from_pylist([{"found": find_spec("spark_fcm") is not None}])
+        import spark_fcm
 
-    other = type(connect)(connect_url)
-    assert other.range(1, numPartitions=1).mapInArrow(look, "found boolean").first().found is False
-    other.client.close()
+        alone = subprocess.run([sys.executable, "-Ic", "import spark_fcm"], capture_output=True)
+        found = {"file": spark_fcm.__file__, "error": alone.stderr.decode()}
+        yield pa.RecordBatch.from_pylist([found])
+
+    ship(connect)
+    found = connect.range(1, numPartitions=1).mapInArrow(look, "file string, error string").first()
+    assert "No module named 'spark_fcm'" in found.error
+    assert ".zip/spark_fcm/" in found.file
 
 
 def test_fit_transform_and_evaluate(df):
