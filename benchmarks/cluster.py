@@ -19,6 +19,8 @@ def start(memory: str = "8g", connect: bool = False) -> SparkSession:
     builder = SparkSession.builder.config(
         map={
             "spark.driver.memory": memory,
+            # A virtual machine is slow to hand out memory, which would hit whoever ran first.
+            "spark.driver.extraJavaOptions": f"-Xms{memory} -XX:+AlwaysPreTouch",
             "spark.driver.host": "127.0.0.1",
             "spark.driver.bindAddress": "127.0.0.1",
             "spark.connect.grpc.binding.address": "127.0.0.1",

@@ -21,7 +21,7 @@ BLOCK_CELLS = 2**18
 
 
 def block_size(width: int) -> int:
-    return max(BLOCK_CELLS // max(width, 16), 256)
+    return max(BLOCK_CELLS // max(width, 8), 256)
 
 
 class Dataset(Protocol):

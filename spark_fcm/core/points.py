@@ -18,13 +18,13 @@ _EQUAL = (16 * np.finfo(float).eps) ** 2
 
 
 def tile_size(k: int, p: int) -> int:
-    """Rows per tile, such that its (k, n) tables stay in the processor's cache."""
-    return int(np.clip(min(49_152 // k, 262_144 // p), 256, 12_288))
+    """Rows per tile: few enough for the processor's cache, enough to outweigh Python's work."""
+    return int(np.clip(160_000 // (k + p / 2), 256, 32_768))
 
 
-def layout(p: int) -> str:
-    """The memory order of a (p, n) table: transposing pays off for narrow rows only."""
-    return "C" if p <= 32 else "F"
+def blank(p: int, n: int) -> Array:
+    """An empty (p, n) table. Transposing the rows into it pays off only if they are narrow."""
+    return np.empty((p, n), order="C" if p <= 34 else "F")
 
 
 @dataclass(frozen=True)
@@ -43,14 +43,20 @@ class Points:
     @staticmethod
     def of(z: Array, w: Array | None = None) -> "Points":
         """From (n, p) coordinates, with NaN for a missing cell."""
-        n, p = z.shape
-        table = np.empty((p + 2, n), order=layout(p))  # type: ignore[call-overload]
-        table[:p], table[p] = z.T, 1.0
-        np.einsum("pn,pn->n", table[:p], table[:p], out=table[p + 1])
-        if not np.isnan(table[p + 1].sum()):
+        table = blank(z.shape[1] + 2, len(z))
+        table[:-2] = z.T
+        return Points.completed(table, w)
+
+    @staticmethod
+    def completed(table: Array, w: Array | None) -> "Points":
+        """From a table that holds only the coordinates so far."""
+        z, table[-2] = table[:-2], 1.0
+        np.einsum("pn,pn->n", z, z, out=table[-1])
+        if not np.isnan(table[-1].sum()):
             return Points(table, w)
         gaps = np.isnan(z)
-        return Points(Points.of(np.where(gaps, 0.0, z)).table, w, gaps.T.astype(float))
+        z[gaps] = 0
+        return Points(Points.completed(table, w).table, w, gaps.astype(float))
 
     def __len__(self) -> int:
         return self.table.shape[1]

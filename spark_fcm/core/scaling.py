@@ -7,7 +7,7 @@ import numpy as np
 
 from spark_fcm.core.codec import Stored
 from spark_fcm.core.errors import SettingsError, listing, suggestion
-from spark_fcm.core.points import layout
+from spark_fcm.core.points import blank
 from spark_fcm.core.rows import Array, Rows
 
 
@@ -64,9 +64,10 @@ class Scaler(Stored, tag="scaler"):
     origin: Array
     scale: Array | None = None
 
-    def apply(self, x: Array) -> Array:
-        order = layout(x.shape[1])
-        z = np.subtract(signed_log(x, self.logged).T, self.origin[:, None], order=order)  # type: ignore[call-overload]
+    def apply(self, x: Array, table: Array | None = None) -> Array:
+        """The scaled rows, as a view of a (p, n) table: the given one or a new one."""
+        z = blank(*x.shape[::-1]) if table is None else table
+        np.subtract(signed_log(x, self.logged).T, self.origin[:, None], out=z)
         if self.scale is not None:
             z /= self.scale[:, None]
         return z.T

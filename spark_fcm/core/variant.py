@@ -13,7 +13,7 @@ from spark_fcm.core.codec import Stored
 from spark_fcm.core.feature_map import FeatureMap
 from spark_fcm.core.geometry import Euclidean
 from spark_fcm.core.membership import Assignment, Fuzzy
-from spark_fcm.core.points import Points
+from spark_fcm.core.points import Points, blank
 from spark_fcm.core.rows import Array, Rows
 from spark_fcm.core.scaling import Scaler
 from spark_fcm.core.sums import State, Sums, total
@@ -47,7 +47,11 @@ class Variant(Stored, tag="variant"):
         return z if self.scaler is None else self.scaler.restore(z)
 
     def embed(self, rows: Rows) -> Points:
-        return Points.of(self.map.apply(self.scaled(rows.x)), rows.w)
+        if self.scaler is None or type(self.map) is not FeatureMap:
+            return Points.of(self.map.apply(self.scaled(rows.x)), rows.w)
+        table = blank(rows.x.shape[1] + 2, len(rows))  # scaling straight into it saves a copy
+        self.scaler.apply(rows.x, table[:-2])
+        return Points.completed(table, rows.w)
 
     def assign(self, state: State, tile: Points) -> Assignment:
         return self.rule.assign(self.geometry.distances(state, tile), state)

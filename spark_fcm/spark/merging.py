@@ -81,11 +81,21 @@ def merge(partials: DataFrame, tasks: int | None, size: int) -> Sums:
     return collect(partials)
 
 
-def measure(partials: DataFrame) -> tuple[int, int]:
-    """How many partials there are, and their bytes in all."""
-    is_first = F.expr(f"substring({CHUNK}, {_SENDER + 1}, 4) = X'00000000'")
-    sizes = partials.select(is_first.alias("is_first"), F.length(CHUNK)).collect()
-    return sum(first for first, _ in sizes), sum(length for _, length in sizes)
+def gather(partials: DataFrame) -> tuple[Sums, int]:
+    """Merge cached partials of unknown number and size. Also gives their number.
+
+    The first job measures them. It brings as many along as the driver may hold, usually all.
+    """
+    place = f"conv(hex(substring({CHUNK}, {_SENDER + 1}, 4)), 16, 10)"
+    load = f"length({CHUNK}) * (spark_partition_id() + 1L)"
+    along = f"if({place} IN ('0', '1') AND {load} <= {MERGE_BYTES // 2}, {CHUNK}, NULL) AS along"
+    found = partials.selectExpr(f"{place} = '0' AS first", f"length({CHUNK})", along).collect()
+    count, size = sum(row.first for row in found), sum(row[1] for row in found)
+    if all(row.along is not None for row in found):
+        return total(_assemble(sorted(row.along for row in found))), count
+    if size <= MERGE_BYTES:
+        return collect(partials.coalesce(_FAN_IN)), count
+    return merge(partials, count, size // count), count
 
 
 def _level(partials: DataFrame, tasks: int) -> DataFrame:

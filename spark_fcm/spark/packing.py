@@ -1,6 +1,7 @@
 """Rows as raw float64 bytes in short binary values, which Spark caches and moves fastest.
 
-The values of an Arrow binary column are contiguous, so a batch is one matrix without a copy.
+The values of an Arrow binary column are contiguous, so a batch is one matrix without a copy. A block
+that went to the spool has a ticket in their place.
 """
 
 from collections.abc import Iterator
@@ -14,13 +15,14 @@ from spark_fcm.core.rows import Array, Rows
 from spark_fcm.core.survey import Plan, Surveyor
 from spark_fcm.spark.columns import Columns
 from spark_fcm.spark.merging import CHUNK, Batches, chunks
+from spark_fcm.spark.spool import Spool, redeem
 
 CANDIDATE_RATE = 1 / 16  # of a partition's rows; no task knows how many there are in all
 _VALUE_BYTES = 1024
 
 
 def data_columns(columns: Columns) -> list[str]:
-    return ["x", "w"] if columns.weight else ["x"]
+    return ["ticket", "x", "w"] if columns.weight else ["ticket", "x"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Packer:
     columns: Columns
     plan: Plan
     fit_id: str
+    spool_folder: str | None
 
     def frame(self, df: DataFrame) -> DataFrame:
         schema = ", ".join(f"{name} binary" for name in [*data_columns(self.columns), CHUNK])
@@ -40,18 +43,26 @@ class Packer:
 
     def pack(self, batches: Batches) -> Iterator[pa.RecordBatch]:
         names = [*data_columns(self.columns), CHUNK]
-        surveyor = Surveyor(self.plan, CANDIDATE_RATE)
+        surveyor, spool = Surveyor(self.plan, CANDIDATE_RATE), Spool(self.spool_folder)
+        tickets = []
         for batch in batches:
             for features, block in self.columns.blocks(batch.columns):
                 rows = surveyor.admit(block, features)
-                if len(rows):
+                if ticket := spool.put(rows):
+                    tickets.append(ticket)
+                elif len(rows):
                     per_value = max(_VALUE_BYTES // (8 * len(features)), 1)
-                    arrays = [_binary(a, per_value) for a in (rows.x, rows.w) if a is not None]
-                    no_chunks = pa.nulls(len(arrays[0]), pa.binary())
-                    yield pa.RecordBatch.from_arrays([*arrays, no_chunks], names)
-        pieces = chunks(surveyor.result())
-        no_rows = [pa.array([b""] * len(pieces)) for _ in names[:-1]]
-        yield pa.RecordBatch.from_arrays([*no_rows, pa.array(pieces)], names)
+                    values = {"x": rows.x, "w": rows.w}
+                    packed = {n: _binary(a, per_value) for n, a in values.items() if a is not None}
+                    yield _batch(names, packed)
+        if tickets:
+            yield _batch(names, {"ticket": pa.array(tickets)})
+        yield _batch(names, {CHUNK: pa.array(chunks(surveyor.result()))})
+
+
+def _batch(names: list[str], filled: dict[str, pa.Array]) -> pa.RecordBatch:
+    nulls = pa.nulls(len(next(iter(filled.values()))), pa.binary())
+    return pa.RecordBatch.from_arrays([filled.get(name, nulls) for name in names], names)
 
 
 def _binary(array: Array, per_value: int) -> pa.Array:
@@ -63,7 +74,10 @@ def _binary(array: Array, per_value: int) -> pa.Array:
 
 def unpack(batches: Batches, width: int) -> Iterator[Rows]:
     for batch in batches:
-        x, *w = map(_doubles, batch.columns)
+        tickets, *values = batch.columns
+        for ticket in tickets.drop_null().to_pylist():
+            yield redeem(ticket, width)
+        x, *w = map(_doubles, values)
         if len(x):
             yield Rows(x.reshape(-1, width), *w)
 

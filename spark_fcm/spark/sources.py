@@ -24,6 +24,7 @@ from spark_fcm.spark.merging import CHUNK, Batches
 from spark_fcm.spark.packing import CANDIDATE_RATE, Packer, data_columns, unpack
 from spark_fcm.spark.scan import result_size, sum_up
 from spark_fcm.spark.shipping import is_connect
+from spark_fcm.spark.spool import spool_folder
 
 log = logging.getLogger(__name__)
 _TASK_WORK = 2e7  # in cells handled; starting a task costs about half as much
@@ -88,7 +89,8 @@ class Rereading:
 
 def read(df: DataFrame, columns: Columns, plan: Plan, keep: ExitStack) -> Packed | Rereading:
     """Read the input once. `keep` releases what is cached."""
-    packed = _kept(Packer(columns, plan, uuid.uuid4().hex).frame(df), keep)
+    packer = Packer(columns, plan, uuid.uuid4().hex, spool_folder(df.sparkSession, keep))
+    packed = _kept(packer.frame(df), keep)
     if packed is None:
         log.info("Caching is refused here, so each pass reads the input again")
         features = _pinned(columns.select(df), keep)
@@ -96,12 +98,7 @@ def read(df: DataFrame, columns: Columns, plan: Plan, keep: ExitStack) -> Packed
         found = merging.merge(surveys, None, _SURVEY_BYTES)
         return Rereading(features, found.pop("partitions", 1), columns, plan, found)
     # This job fills the cache with the input's own parallelism. Only later ones may coalesce.
-    surveys = packed.where(F.col(CHUNK).isNotNull()).select(CHUNK)
-    partitions, size = merging.measure(surveys)
-    if size <= merging.MERGE_BYTES:
-        found = merging.collect(surveys if partitions <= 64 else surveys.coalesce(64))
-    else:
-        found = merging.merge(surveys, partitions, size // partitions)
+    found, partitions = merging.gather(packed.where(F.col(CHUNK).isNotNull()).select(CHUNK))
     return Packed(packed.select(*data_columns(columns)), max(partitions, 1), found)
 
 
