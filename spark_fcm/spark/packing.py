@@ -1,7 +1,7 @@
 """Rows as raw float64 bytes in short binary values, which Spark caches and moves fastest.
 
-The values of an Arrow binary column are contiguous, so a batch is one matrix without a copy. A block
-that went to the spool has a ticket in their place.
+The values of an Arrow binary column are contiguous, so a batch is one matrix without a copy.
+A block that went to the spool has a ticket in their place.
 """
 
 from collections.abc import Iterator

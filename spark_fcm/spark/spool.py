@@ -27,7 +27,7 @@ def spool_folder(spark: SparkSession, keep: ExitStack) -> str | None:
 
     context = spark.sparkContext
     encrypts = context.getConf().get("spark.io.encryption.enabled", "").lower() == "true"
-    if encrypts or context.master.partition("[")[0] != "local":
+    if encrypts or str(context.master).partition("[")[0] != "local":
         return None
     # Spark deletes this root when it ends, even if this process was killed.
     root = SparkFiles.getRootDirectory()
