@@ -9,7 +9,7 @@ from spark_fcm.core.sums import State, Sums
 from spark_fcm.core.validity import HardClusters, tally_points
 from spark_fcm.core.variant import Variant
 
-_SMALL_SAMPLE = 16_384  # too few rows to correct the silhouette to within 1e-4
+_SMALL_SAMPLE = 16_384  # too few rows to correct the silhouette to about 1e-4
 
 
 class Answered(NamedTuple):

@@ -58,6 +58,17 @@ def _names(model: Model, problem: Problem) -> list[str]:
     return automatic_names(contrasts(total(parts)["moments"]), model.features)
 
 
+def _typical(solution: Solution) -> float:
+    """The median of the rows' nearest D, against which anomalies are measured."""
+    problem, points = solution.problem, solution.problem.points
+    nearest = solution.onward.variant.plain(1.0).costs(solution.state, points)
+    both = Rows(np.column_stack([nearest, problem.deviations]), points.w)
+    typical, overall = median(both, np.zeros(2))
+    typical = typical or points.total(nearest) / points.weights.sum()
+    # A kernel shrinks clusters to points, and rounding must not pass for an anomaly there.
+    return float(max(typical, 1e-9 * overall))
+
+
 def conclude(solution: Solution) -> Model:
     problem, draft, state = solution.problem, solution.onward, solution.state
     settings, survey, share = problem.settings, problem.data.survey, problem.data.share
@@ -93,13 +104,10 @@ def conclude(solution: Solution) -> Model:
         share_read=share,
         rows_read=survey.rows,
     )
-    nearest = variant.plain(1.0).costs(state, problem.points)
-    typical = median(Rows(nearest[:, None], problem.points.w), np.zeros(1))[0]
-    typical = typical or problem.points.total(nearest) / problem.points.weights.sum()
     options = Settings.options()
     shape = {name: getattr(settings, name) for name in options if options[name].shapes_model}
     shape.update(m=variant.rule.m, standardize=standardized)
-    model = Model(variant, state, float(typical), settings.handle_invalid, shape, summary)
+    model = Model(variant, state, _typical(solution), settings.handle_invalid, shape, summary)
     if not draft.keeps_order:
         model = model.reordered(canonical_order(scaled))
     summary = replace(model.summary, warnings=diagnose(model, problem))

@@ -93,9 +93,8 @@ def gather(partials: DataFrame) -> tuple[Sums, int]:
     count, size = sum(row.first for row in found), sum(row[1] for row in found)
     if all(row.along is not None for row in found):
         return total(_assemble(sorted(row.along for row in found))), count
-    if size <= MERGE_BYTES:
-        return collect(partials.coalesce(_FAN_IN)), count
-    return merge(partials, count, size // count), count
+    tasks = min(count, math.ceil(size / _CHUNK_BYTES))  # small partials share a task
+    return merge(partials.coalesce(tasks), tasks, size // tasks), count
 
 
 def _level(partials: DataFrame, tasks: int) -> DataFrame:

@@ -31,6 +31,8 @@ def spool_folder(spark: SparkSession, keep: ExitStack) -> str | None:
         return None
     # Spark deletes this root when it ends, even if this process was killed.
     root = SparkFiles.getRootDirectory()
+    if not os.access(root, os.W_OK):  # a notebook may run as another user than the JVM
+        return None
     return keep.enter_context(tempfile.TemporaryDirectory(dir=root, ignore_cleanup_errors=True))
 
 
