@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from typing import Any
 
 from benchmarks.cluster import MAIN, fit, outcome, read, start
 from benchmarks.data import Blobs
@@ -16,12 +17,12 @@ def application(memory: str = "8g", connect: bool = False) -> ProcessPoolExecuto
     return ProcessPoolExecutor(1, get_context("spawn"), start, (memory, connect))
 
 
-def fit_in(process: ProcessPoolExecutor, table: Blobs, folder: Path) -> str:
-    return process.submit(_fit, table, folder).result()
+def fit_in(process: ProcessPoolExecutor, table: Blobs, folder: Path, **params: Any) -> str:
+    return process.submit(_fit, table, folder, **params).result()
 
 
-def _fit(table: Blobs, folder: Path) -> str:
-    return outcome(fit(read(table, folder), table.k))
+def _fit(table: Blobs, folder: Path, **params: Any) -> str:
+    return outcome(fit(read(table, folder), table.k, **params))
 
 
 def run(bench: Bench) -> None:

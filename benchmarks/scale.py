@@ -17,8 +17,9 @@ def run(bench: Bench) -> None:
     large = replace(MAIN, rows=10 * small.rows, files=200)
     for table in (small, large):
         table.parquet(bench.folder)
-    for memory in ("12g", "2g"):  # 40 M rows take 5 GB
-        growth(bench, small, large, memory)
+    # 40 M rows take 5 GB. Under Connect they go into Spark's own cache, which must then spill.
+    for connect in (False, True):
+        growth(bench, small, large, connect)
     spark = start("12g")
     fit(read(small, bench.folder), small.k, miniBatchFraction=0.25)
     for table, most in ((large, 0.5), (replace(large, in_order=True), 1.0)):
@@ -30,14 +31,19 @@ def run(bench: Bench) -> None:
     bench.within(f"{df.rdd.getNumPartitions():,} partitions against one scan", ours, floor, 2)
 
 
-def growth(bench: Bench, small: Blobs, large: Blobs, memory: str) -> None:
-    with application(memory) as process:
+def growth(bench: Bench, small: Blobs, large: Blobs, connect: bool) -> None:
+    with application("2g", connect) as process:
         fit_in(process, small, bench.folder)
         [few] = bench.race(partial(fit_in, process, small, bench.folder))
+        classic = partial(fit_in, process, small, bench.folder, solver="classic", tol=0)
+        one, six = (timed(partial(classic, maxIter=passes)).seconds for passes in (1, 6))
         before, _ = process.submit(peak_megabytes).result()
+        fit_in(process, large, bench.folder)  # so that both inputs have been read before
         many = timed(partial(fit_in, process, large, bench.folder))
         driver, worker = process.submit(peak_megabytes).result()
-    bench.within(f"{large} against a tenth, heap of {memory}", many, few, 11, many.result)
+    place = "Spark's cache, spilling" if connect else "local files"
+    bench.within(f"{large} against a tenth, in {place}", many, few, 11, many.result)
+    bench.figure("  one pass over the tenth", (six - one) / 5, " s")
     bench.figure("  largest Python worker", worker, " MB", most=1000)
     note = f"{driver:.0f} MB against {before:.0f} MB"
     bench.figure(
