@@ -5,17 +5,16 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_fcm.core.minibatch import draw_batches
 from spark_fcm.spark.columns import Columns
 from spark_fcm.spark.names import column
+from spark_fcm.spark.plans import FILE, knows_its_file
 from spark_fcm.spark.shipping import is_connect
 
 log = logging.getLogger(__name__)
-_FILE = "_metadata.file_path"
 _SCHEME = "^[^:/]+:/+"  # inputFiles and _metadata differ in the number of slashes
 
 Units = tuple[int, Callable[[list[int]], DataFrame]]
@@ -44,29 +43,17 @@ def _units(df: DataFrame, columns: Columns, fraction: float) -> Units | None:
     # Files come first: their names keep the input's order, which Spark's partitions lose.
     if is_connect(df.sparkSession) or (files and files[0] * fraction >= 1):
         return files
-    names = {*columns.names, *filter(None, [columns.weight])}
-    return max(
-        filter(None, [files, _partitions(df.select(*map(column, names)))]), key=lambda u: u[0]
-    )
+    partitions = _partitions(df.select(*map(column, columns.stored)))
+    return max(filter(None, [files, partitions]), key=lambda units: units[0])
 
 
 def _files(df: DataFrame) -> Units | None:
     paths = sorted(re.sub(_SCHEME, "", path) for path in df.inputFiles())
-    if not paths or not _knows_its_file(df):
+    if not paths or not knows_its_file(df):
         return None
     # A row that an outer join adds has no file, and goes with the first.
-    path = F.coalesce(F.regexp_replace(_FILE, _SCHEME, ""), F.lit(paths[0]))
+    path = F.coalesce(F.regexp_replace(FILE, _SCHEME, ""), F.lit(paths[0]))
     return len(paths), lambda drawn: df.where(path.isin([paths[index] for index in drawn]))
-
-
-def _knows_its_file(df: DataFrame) -> bool:
-    """After a union or an aggregation, a row has no one file."""
-    try:
-        if is_connect(df.sparkSession):
-            return bool(df.select(_FILE).columns)
-        return df[_FILE] is not None  # a select that fails would log a stack trace here
-    except AnalysisException:
-        return False
 
 
 def _partitions(df: DataFrame) -> Units:

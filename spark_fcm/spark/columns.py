@@ -24,6 +24,9 @@ _NUMBERS = (T.NumericType, T.BooleanType, T.NullType)
 # A sparse Vector travels as its values, its indices, its size and this, which no feature may be.
 _SPARSE = -1.2345678901e307
 
+Blocks = Iterator[tuple[list[str], Rows]]
+"""A stream of unscreened blocks, each with the names of its features."""
+
 
 @dataclass(frozen=True)
 class Part:
@@ -78,7 +81,7 @@ class Part:
     def matrix(self, lists: pa.Array, width: int) -> Array:
         """(n, width), with NaN for a null. Dense doubles are not copied."""
         if pa.types.is_struct(lists.type):
-            return np.column_stack([_doubles(field) for field in lists.flatten()])
+            return _doubles(pa.concat_arrays(lists.flatten())).reshape(width, len(lists)).T
         n, values, (present, lengths) = len(lists), _doubles(lists.flatten()), _lengths(lists)
         sparse = _are_sparse(values, lengths) if self.kind == "vector" else np.zeros(n, bool)
         if not lists.null_count and not sparse.any():
@@ -142,7 +145,7 @@ class Columns:
             raise DataError(f"The weight column {weight!r} must be numeric, but is {kind}.")
         columns = Columns(tuple(parts), field.name if weight else None)
         counts = Counter(df.columns)
-        for name in [*columns.names, *filter(None, [columns.weight])]:
+        for name in columns.stored:
             if counts[name] > 1:
                 raise DataError(f"{counts[name]} columns are called {name!r}. Rename or drop one.")
         return columns
@@ -150,6 +153,11 @@ class Columns:
     @property
     def names(self) -> list[str]:
         return [name for part in self.parts for name in part.names]
+
+    @property
+    def stored(self) -> list[str]:
+        """Each column that is read, once."""
+        return list(dict.fromkeys([*self.names, *filter(None, [self.weight])]))
 
     @property
     def width(self) -> int | None:
@@ -187,7 +195,7 @@ class Columns:
     def select(self, df: DataFrame) -> DataFrame:
         return df.select(*(each.alias(f"_{i}") for i, each in enumerate(self.expressions())))
 
-    def blocks(self, arrays: Sequence[pa.Array]) -> Iterator[tuple[list[str], Rows]]:
+    def blocks(self, arrays: Sequence[pa.Array]) -> Blocks:
         """The features' names and the rows of a batch of `expressions`, in bounded blocks."""
         own = list(zip(self.parts, arrays, strict=False))
         widths = tuple(part.measure(lists) for part, lists in own)

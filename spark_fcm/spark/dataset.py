@@ -20,7 +20,9 @@ from spark_fcm.core.threads import all_cores
 from spark_fcm.spark import sources
 from spark_fcm.spark.batches import batches
 from spark_fcm.spark.columns import Columns
+from spark_fcm.spark.feeds import fed
 from spark_fcm.spark.jobs import running_jobs
+from spark_fcm.spark.plans import is_plain_parquet
 from spark_fcm.spark.transport import feature_batches, packed_batches
 
 log = logging.getLogger(__name__)
@@ -74,10 +76,13 @@ def open_dataset(df: DataFrame, columns: Columns, settings: Settings) -> Iterato
         columns = columns.probed(df)
         keep.enter_context(feature_batches(df, columns.width))
         agreement = Agreement(settings)
+        read = partial(sources.read, columns=columns, plan=plan, keep=keep)
+        is_plain = is_plain_parquet(df, columns.stored)
         source: Any = None
         found: Sums = {}
         for batch, share in batches(df, columns, settings.mini_batch_fraction, settings.seed):
-            fresh = sources.read(batch, columns, plan, keep)
+            cached = fed(read, batch, columns, is_plain)
+            fresh = cached or sources.read_uncached(batch, columns, plan, keep)
             source, found = sources.joined(source, fresh), add(found, fresh.found)
             if share < 1 and "survey" in fresh.found:
                 log.info("Read %.0f%% of the partitions", 100 * share)

@@ -41,6 +41,11 @@ T = TypeVar("T")
 Batches = Iterable[pa.RecordBatch]
 
 
+def result_size(summand: object) -> int:
+    """A guess at the bytes of a summand's sums, which are shaped like the state that it holds."""
+    return 4 * len(pickle.dumps(summand))
+
+
 def task_id() -> int:
     context = TaskContext.get()
     return context.partitionId() if context else 0

@@ -13,7 +13,9 @@ from pyspark.sql import DataFrame
 from spark_fcm.core.rows import Array, Rows
 from spark_fcm.core.survey import CANDIDATE_RATE, Plan, Surveyor
 from spark_fcm.spark.columns import Columns
+from spark_fcm.spark.feeds import DECLINED, Decoder
 from spark_fcm.spark.merging import CHUNK, Batches, chunks
+from spark_fcm.spark.parquet import Declined
 from spark_fcm.spark.tasks import settle_in
 
 _VALUE_BYTES = 1024
@@ -30,32 +32,35 @@ class Packer:
     `fit_id` keeps Spark from sharing one cache entry between two fits on the same frame.
     """
 
-    columns: Columns
+    decode: Decoder
+    names: list[str]  # from `data_columns`
     plan: Plan
     fit_id: str
 
-    def frame(self, df: DataFrame) -> DataFrame:
-        schema = ", ".join(f"{name} binary" for name in [*data_columns(self.columns), CHUNK])
-        return self.columns.select(df).mapInArrow(self.pack, schema)
+    def frame(self, fed: DataFrame) -> DataFrame:
+        return fed.mapInArrow(self.pack, ", ".join(f"{n} binary" for n in [*self.names, CHUNK]))
 
     def pack(self, batches: Batches) -> Iterator[pa.RecordBatch]:
-        names = [*data_columns(self.columns), CHUNK]
         settle_in()
         surveyor = Surveyor(self.plan, CANDIDATE_RATE)
-        for batch in batches:
-            for features, block in self.columns.blocks(batch.columns):
-                rows = surveyor.admit(block, features)
-                if len(rows):
-                    per_value = max(_VALUE_BYTES // (8 * len(features)), 1)
-                    values = {"x": rows.x, "w": rows.w}
-                    packed = {n: _binary(a, per_value) for n, a in values.items() if a is not None}
-                    yield _batch(names, packed)
-        yield _batch(names, {CHUNK: pa.array(chunks(surveyor.result()))})
+        try:
+            for features, block in self.decode(batches):
+                if len(rows := surveyor.admit(block, features)):
+                    yield self._batch(_packed(rows))
+            found = surveyor.result()
+        except Declined:
+            found = DECLINED
+        yield self._batch({CHUNK: pa.array(chunks(found))})
+
+    def _batch(self, filled: dict[str, pa.Array]) -> pa.RecordBatch:
+        names, nulls = [*self.names, CHUNK], pa.nulls(len(next(iter(filled.values()))), pa.binary())
+        return pa.RecordBatch.from_arrays([filled.get(name, nulls) for name in names], names)
 
 
-def _batch(names: list[str], filled: dict[str, pa.Array]) -> pa.RecordBatch:
-    nulls = pa.nulls(len(next(iter(filled.values()))), pa.binary())
-    return pa.RecordBatch.from_arrays([filled.get(name, nulls) for name in names], names)
+def _packed(rows: Rows) -> dict[str, pa.Array]:
+    per_value = max(_VALUE_BYTES // (8 * rows.x.shape[1]), 1)
+    arrays = {"x": rows.x, "w": rows.w}
+    return {name: _binary(array, per_value) for name, array in arrays.items() if array is not None}
 
 
 def _binary(array: Array, per_value: int) -> pa.Array:

@@ -3,7 +3,7 @@
 import logging
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,11 +18,11 @@ from spark_fcm.core.screening import screen
 from spark_fcm.core.sums import Sums, add
 from spark_fcm.core.survey import CANDIDATE_RATE, Plan, Surveyor
 from spark_fcm.spark import merging, tasks
-from spark_fcm.spark.columns import Columns
+from spark_fcm.spark.columns import Blocks, Columns
+from spark_fcm.spark.feeds import Feed, accepted
 from spark_fcm.spark.files import files_of
-from spark_fcm.spark.merging import CHUNK, Batches
+from spark_fcm.spark.merging import CHUNK, Batches, result_size
 from spark_fcm.spark.packing import Packer, data_columns, unpack
-from spark_fcm.spark.scan import result_size, sum_up
 from spark_fcm.spark.shipping import is_connect
 from spark_fcm.spark.spool import Spooled, spool
 
@@ -59,27 +59,28 @@ class Packed:
 class Rereading:
     """The input's features, read again for each pass."""
 
-    frame: DataFrame
+    feed: Feed
     partitions: int
-    columns: Columns
     plan: Plan
     found: Sums
 
     def reduce(self, summand: Summand, width: int, size: int | None = None) -> Sums:
-        on_batches = partial(sum_up, self.columns, partial(_on_screened, summand, self.plan))
-        partials = merging.map_partitions(self.frame, on_batches)
+        partials = self.feed.partials(partial(_on_screened, summand, self.plan))
         return merging.merge(partials, self.partitions, size or result_size(summand))
 
     def __add__(self, other: "Rereading") -> "Rereading":
-        partitions = self.partitions + other.partitions
-        return replace(self, frame=self.frame.union(other.frame), partitions=partitions, found={})
+        both = self.feed.frame.union(other.feed.frame)
+        return self._over(both, self.partitions + other.partitions)
 
     def split(
         self, wanted: int | None, rows: int, width: int, k: int, keep: ExitStack
     ) -> "Rereading":
         if not wanted or wanted >= self.partitions:  # more tasks would cost a shuffle in each pass
             return self
-        return replace(self, frame=self.frame.coalesce(wanted), partitions=wanted)
+        return self._over(self.feed.frame.coalesce(wanted), wanted)
+
+    def _over(self, frame: DataFrame, partitions: int) -> "Rereading":
+        return Rereading(replace(self.feed, frame=frame), partitions, self.plan, {})
 
 
 @dataclass(frozen=True)
@@ -102,22 +103,29 @@ def joined(source: Any, fresh: Any) -> Any:
     return source + fresh if type(source) is type(fresh) else Both(source, fresh)
 
 
-def read(
-    df: DataFrame, columns: Columns, plan: Plan, keep: ExitStack
-) -> Spooled | Packed | Rereading:
-    """Read the input once. `keep` releases what is cached."""
-    if spooled := spool(df, columns, plan, keep):
-        return spooled
-    packed = _kept(Packer(columns, plan, uuid.uuid4().hex).frame(df), keep)
+def read(feed: Feed, columns: Columns, plan: Plan, keep: ExitStack) -> Spooled | Packed | None:
+    """Read the input into a cache that `keep` releases, or give None if none may be kept."""
+    with ExitStack() as attempt:  # what a declined feed has cached goes at once
+        source = spool(feed, plan, attempt) or _pack(feed, data_columns(columns), plan, attempt)
+        keep.enter_context(attempt.pop_all())
+        return source
+
+
+def _pack(feed: Feed, names: list[str], plan: Plan, keep: ExitStack) -> Packed | None:
+    packed = _kept(Packer(feed.decode, names, plan, uuid.uuid4().hex).frame(feed.frame), keep)
     if packed is None:
-        log.info("Caching is refused here, so each pass reads the input again")
-        features = _pinned(columns.select(df), keep)
-        surveys = merging.map_partitions(features, partial(sum_up, columns, partial(_survey, plan)))
-        found = merging.merge(surveys, None, _SURVEY_BYTES)
-        return Rereading(features, found.pop("partitions", 1), columns, plan, found)
+        return None
     # This job fills the cache with the input's own parallelism. Only later ones may coalesce.
     found, partitions = merging.gather(packed.where(F.col(CHUNK).isNotNull()).select(CHUNK))
-    return Packed(packed.select(*data_columns(columns)), max(partitions, 1), found)
+    return Packed(packed.select(*names), max(partitions, 1), accepted(found))
+
+
+def read_uncached(df: DataFrame, columns: Columns, plan: Plan, keep: ExitStack) -> Rereading:
+    log.info("Caching is refused here, so each pass reads the input again")
+    feed = Feed.through_spark(df, columns)
+    feed = replace(feed, frame=_pinned(feed.frame, keep))
+    found = merging.merge(feed.partials(partial(_survey, plan)), None, _SURVEY_BYTES)
+    return Rereading(feed, found.pop("partitions", 1), plan, found)
 
 
 def _pinned(frame: DataFrame, keep: ExitStack) -> DataFrame:
@@ -156,7 +164,7 @@ def _on_packed(summand: Summand, width: int, batches: Batches) -> Sums:
     return summand(unpack(batches, width))
 
 
-def _on_screened(summand: Summand, plan: Plan, blocks: Iterable[tuple[list[str], Rows]]) -> Sums:
+def _on_screened(summand: Summand, plan: Plan, blocks: Blocks) -> Sums:
     def usable() -> Iterator[Rows]:
         for features, block in blocks:
             rows = screen(block, features, plan.handle_invalid, plan.weight_name)[0]
@@ -166,7 +174,7 @@ def _on_screened(summand: Summand, plan: Plan, blocks: Iterable[tuple[list[str],
     return summand(usable())
 
 
-def _survey(plan: Plan, blocks: Iterable[tuple[list[str], Rows]]) -> Sums:
+def _survey(plan: Plan, blocks: Blocks) -> Sums:
     surveyor = Surveyor(plan, CANDIDATE_RATE)
     for features, block in blocks:
         surveyor.admit(block, features)

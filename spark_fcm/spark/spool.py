@@ -6,7 +6,6 @@ Each task of the read writes its rows and its survey, and a pass reads them with
 import os
 import pickle
 import uuid
-from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,7 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 
 from spark_fcm.core.dataset import Summand
 from spark_fcm.core.points import row_order
@@ -23,8 +22,9 @@ from spark_fcm.core.rows import Rows
 from spark_fcm.core.sums import Sums
 from spark_fcm.core.survey import CANDIDATE_RATE, Plan, Surveyor
 from spark_fcm.spark import merging
-from spark_fcm.spark.columns import Columns
-from spark_fcm.spark.scan import result_size, sum_up
+from spark_fcm.spark.columns import Blocks
+from spark_fcm.spark.feeds import Feed, accepted
+from spark_fcm.spark.merging import result_size
 from spark_fcm.spark.scratch import shared_folder
 from spark_fcm.spark.tasks import cores, worthwhile
 
@@ -72,16 +72,17 @@ def divide(tickets: list[Ticket], count: int) -> list[list[Ticket]]:
     return shares
 
 
-def spool(df: DataFrame, columns: Columns, plan: Plan, keep: ExitStack) -> Spooled | None:
+def spool(feed: Feed, plan: Plan, keep: ExitStack) -> Spooled | None:
     """Read the input into files that last as long as `keep`, or None if it must stay in Spark."""
-    if not (root := shared_folder(df.sparkSession)):
+    spark = feed.frame.sparkSession
+    if not (root := shared_folder(spark)):
         return None
     try:
         folder = TemporaryDirectory(dir=root, ignore_cleanup_errors=True)
     except OSError:
         return None
-    write = partial(sum_up, columns, partial(_write, keep.enter_context(folder), plan))
-    written = merging.collect(merging.map_partitions(columns.select(df), write))
+    write = partial(_write, keep.enter_context(folder), plan)
+    written = accepted(merging.collect(feed.partials(write)))
     if "unwritten" in written:  # the disk is full, but Spark may still have memory
         folder.cleanup()
         return None
@@ -89,10 +90,10 @@ def spool(df: DataFrame, columns: Columns, plan: Plan, keep: ExitStack) -> Spool
     for survey in written.get("surveys", []):
         surveyor.absorb(pickle.loads(Path(survey).read_bytes()))
         os.remove(survey)
-    return Spooled(df.sparkSession, written.get("tickets", []), surveyor.result())
+    return Spooled(spark, written.get("tickets", []), surveyor.result())
 
 
-def _write(folder: str, plan: Plan, blocks: Iterable[tuple[list[str], Rows]]) -> Sums:
+def _write(folder: str, plan: Plan, blocks: Blocks) -> Sums:
     stem, surveyor = os.path.join(folder, uuid.uuid4().hex), Surveyor(plan, CANDIDATE_RATE)
     path, survey, tickets, offset = f"{stem}.rows", f"{stem}.survey", [], 0
     for features, block in blocks:

@@ -11,6 +11,7 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from spark_fcm.core.dataset import block_size
+from spark_fcm.spark.plans import may_call_python
 from spark_fcm.spark.shipping import is_connect
 
 _ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
@@ -41,11 +42,5 @@ def _sized(df: DataFrame, properties: dict[str, int]) -> Iterator[None]:
 
 def _may_tune(df: DataFrame) -> bool:
     """A Python function of the caller's would get other batches too, and may depend on them."""
-    spark: Any = df.sparkSession
-    if is_connect(spark) or spark.conf.get(_ROWS, None):
-        return False
-    try:
-        python = spark._jvm.org.apache.spark.sql.catalyst.trees.TreePattern.PYTHON_UDF()
-        return not df._jdf.logicalPlan().containsPattern(python)
-    except Exception:  # a vendor's Spark may hide its plans
-        return False
+    spark = df.sparkSession
+    return not (is_connect(spark) or spark.conf.get(_ROWS, None) or may_call_python(df))
