@@ -9,7 +9,6 @@ from spark_fcm.core.errors import DataError, listing
 from spark_fcm.core.model import Model
 from spark_fcm.core.rows import Array
 from spark_fcm.core.storage import LocalFiles
-from spark_fcm.core.threads import all_cores
 from spark_fcm.recipe import load_model
 
 
@@ -66,8 +65,7 @@ class Predictor:
         return x if x.ndim == 2 else x.reshape((-1, 1) if len(self.features) == 1 else (1, -1))
 
     def _score(self, data: Any, output: str) -> Array:
-        with all_cores():
-            return self.fitted_.score(self.matrix(data), (output,)).values[output]
+        return self.fitted_.score(self.matrix(data), (output,)).values[output]
 
     def _from_frame(self, frame: Any) -> Array:
         names = self.fitted_.columns_among(frame.columns)

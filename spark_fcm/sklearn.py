@@ -172,8 +172,7 @@ class FCM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseE
     def _score(self, X: ArrayLike, output: str) -> Array:
         check_is_fitted(self)
         x = self._matrix(X, reset=False)
-        with all_cores():
-            return self.fitted_.score(x, (output,)).values[output]
+        return self.fitted_.score(x, (output,)).values[output]
 
 
 def _weights(sample_weight: ArrayLike | None, n: int) -> Array | None:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from spark_fcm.core.rows import Array, Rows
 from spark_fcm.core.screening import missing_cells, usable
 from spark_fcm.core.summary import Summary
 from spark_fcm.core.sums import State
-from spark_fcm.core.threads import spread
+from spark_fcm.core.threads import all_cores, spread
 from spark_fcm.core.variant import Variant
 
 OUTPUTS = ("prediction", "membership", "distance", "anomaly", "runner_up", "margin")
@@ -122,7 +123,8 @@ class Model(Stored, tag="model"):
             for part in (slice(start, start + size) for start in starts):
                 self._score_tile(x[part], {name: array[part] for name, array in values.items()})
 
-        list(spread(score_tiles, range(0, n, size)))
+        with all_cores() if n > 4 * size else nullcontext():
+            list(spread(score_tiles, range(0, n, size)))
         if missing is not None:
             for name, array in values.items():
                 array[~valid] = -1 if name in LABELS else np.nan

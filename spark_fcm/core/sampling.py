@@ -48,7 +48,7 @@ class Sample:
         return Sample(rows, importance, keys, capacity)
 
     def cut(self) -> "Sample":
-        return Sample.join([self])
+        return self if len(self) <= self.capacity else Sample.join([self])
 
     def _above(self, threshold: float) -> "Sample":
         kept = np.flatnonzero(self.keys > threshold)

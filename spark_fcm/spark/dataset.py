@@ -23,7 +23,7 @@ from spark_fcm.spark.columns import Columns
 from spark_fcm.spark.feeds import fed
 from spark_fcm.spark.jobs import running_jobs
 from spark_fcm.spark.plans import is_plain_parquet
-from spark_fcm.spark.transport import feature_batches, packed_batches
+from spark_fcm.spark.transport import feature_batches
 
 log = logging.getLogger(__name__)
 
@@ -89,8 +89,6 @@ def open_dataset(df: DataFrame, columns: Columns, settings: Settings) -> Iterato
                 if agreement.holds(SparkDataset(source, require_rows(found), share)):
                     break
         survey = require_rows(found)
-        if isinstance(source, sources.Packed):
-            keep.enter_context(packed_batches(df))
         shape = survey.rows, len(survey.features), settings.k
         data = SparkDataset(source.split(settings.num_partitions, *shape, keep), survey, share)
         data.resample(plan)

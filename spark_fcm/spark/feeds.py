@@ -1,7 +1,6 @@
 """How the input reaches the workers: straight from its files where it can, or through Spark."""
 
 import logging
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +14,7 @@ from spark_fcm.spark import merging, parquet, plans
 from spark_fcm.spark.columns import Blocks, Columns
 from spark_fcm.spark.merging import Batches
 from spark_fcm.spark.parquet import Declined
-from spark_fcm.spark.tasks import cores
+from spark_fcm.spark.tasks import in_rounds
 
 log = logging.getLogger(__name__)
 DECLINED = {"declined": 1}  # a task's result, since an error would be logged and retried
@@ -68,8 +67,8 @@ def _from_files(df: DataFrame, columns: Columns) -> Feed | None:
     if {uri.scheme for uri, _ in found} != {"file"}:
         return None
     files = sorted((unquote(uri.path), size) for uri, size in found)
-    size, slots = sum(size for _, size in files), cores(df.sparkSession)
-    count = min(math.ceil(size / _LEAST_BYTES), slots * math.ceil(size / _MOST_BYTES / slots))
+    size = sum(size for _, size in files)
+    count = in_rounds(df.sparkSession, size / _MOST_BYTES, size / _LEAST_BYTES)
     reader = parquet.Reader(columns, types, parquet.split(files, count))
     return Feed(df.sparkSession.range(count, numPartitions=count), reader)
 

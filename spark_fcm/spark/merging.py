@@ -88,14 +88,14 @@ def in_tasks(spark: SparkSession, work: Callable[[T], Sums], shares: list[T], si
     if is_connect(spark):
         frame = spark.range(count, numPartitions=count)
         return merge(map_partitions(frame, partial(_on_ids, on_share)), count, size)
-    return _tree(spark.sparkContext.parallelize(range(count), count).map(on_share), size)
+    return tree(spark.sparkContext.parallelize(range(count), count).map(on_share), size)
 
 
 def _on_ids(work: Callable[[int], Sums], batches: Batches) -> Sums:
     return total(work(index) for batch in batches for index in batch.column(0).to_pylist())
 
 
-def _tree(partials: "RDD[Sums]", size: int) -> Sums:
+def tree(partials: "RDD[Sums]", size: int) -> Sums:
     depth = math.log(max(partials.getNumPartitions(), 2), min(_held(size), _FAN_IN))
     return partials.treeAggregate({}, add, add, math.ceil(depth))
 
@@ -108,7 +108,7 @@ def merge(partials: DataFrame, tasks: int | None, size: int) -> Sums:
     """Merge the partials of `tasks` partitions, each of about `size` bytes."""
     if not is_connect(partials.sparkSession):
         rdd = partials.rdd.mapPartitions(lambda rows: _assemble(row[0] for row in rows))
-        return _tree(rdd, size)
+        return tree(rdd, size)
     # Spark Connect has no RDDs, so the levels of the tree are shuffles of a DataFrame. Their tasks
     # merge a stream, and only the driver holds all that it is sent.
     held = _held(size)

@@ -1,28 +1,25 @@
-"""Rows as raw float64 bytes in short binary values, which Spark caches and moves fastest.
+"""Rows as raw float64 bytes in binary values, which Spark caches and moves fastest.
 
-The values of an Arrow binary column are contiguous, so a batch is one matrix without a copy.
+A value holds whole rows, each followed by its weight if it has one. The values of an Arrow column
+are contiguous, so a batch is one matrix without a copy.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from spark_fcm.core.rows import Array, Rows
+from spark_fcm.core.rows import Rows
 from spark_fcm.core.survey import CANDIDATE_RATE, Plan, Surveyor
-from spark_fcm.spark.columns import Columns
 from spark_fcm.spark.feeds import DECLINED, Decoder
 from spark_fcm.spark.merging import CHUNK, Batches, chunks
 from spark_fcm.spark.parquet import Declined
 from spark_fcm.spark.tasks import settle_in
 
-_VALUE_BYTES = 1024
-
-
-def data_columns(columns: Columns) -> list[str]:
-    return ["x", "w"] if columns.weight else ["x"]
+CELLS = "cells"
 
 
 @dataclass(frozen=True)
@@ -33,12 +30,12 @@ class Packer:
     """
 
     decode: Decoder
-    names: list[str]  # from `data_columns`
     plan: Plan
+    value_bytes: int
     fit_id: str
 
     def frame(self, fed: DataFrame) -> DataFrame:
-        return fed.mapInArrow(self.pack, ", ".join(f"{n} binary" for n in [*self.names, CHUNK]))
+        return fed.mapInArrow(self.pack, f"{CELLS} binary, {CHUNK} binary")
 
     def pack(self, batches: Batches) -> Iterator[pa.RecordBatch]:
         settle_in()
@@ -46,39 +43,34 @@ class Packer:
         try:
             for features, block in self.decode(batches):
                 if len(rows := surveyor.admit(block, features)):
-                    yield self._batch(_packed(rows))
+                    yield _batch(CELLS, self._values(rows))
             found = surveyor.result()
         except Declined:
             found = DECLINED
-        yield self._batch({CHUNK: pa.array(chunks(found))})
+        yield _batch(CHUNK, pa.array(chunks(found)))
 
-    def _batch(self, filled: dict[str, pa.Array]) -> pa.RecordBatch:
-        names, nulls = [*self.names, CHUNK], pa.nulls(len(next(iter(filled.values()))), pa.binary())
-        return pa.RecordBatch.from_arrays([filled.get(name, nulls) for name in names], names)
-
-
-def _packed(rows: Rows) -> dict[str, pa.Array]:
-    per_value = max(_VALUE_BYTES // (8 * rows.x.shape[1]), 1)
-    arrays = {"x": rows.x, "w": rows.w}
-    return {name: _binary(array, per_value) for name, array in arrays.items() if array is not None}
+    def _values(self, rows: Rows) -> pa.Array:
+        cells = rows.x if rows.w is None else np.column_stack([rows.x, rows.w])
+        row_bytes = cells[0].nbytes
+        starts = np.arange(0, len(rows), max(self.value_bytes // row_bytes, 1))
+        offsets = (np.append(starts, len(rows)) * row_bytes).astype(np.int32)
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(np.ascontiguousarray(cells))]
+        return pa.Array.from_buffers(pa.binary(), len(starts), buffers)
 
 
-def _binary(array: Array, per_value: int) -> pa.Array:
-    starts = np.append(np.arange(0, len(array), per_value), len(array))
-    offsets = (starts * (array.nbytes // len(array))).astype(np.int32)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(np.ascontiguousarray(array))]
-    return pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)
+def _batch(filled: str, values: pa.Array) -> pa.RecordBatch:
+    names, nulls = [CELLS, CHUNK], pa.nulls(len(values), pa.binary())
+    return pa.RecordBatch.from_arrays([values if n == filled else nulls for n in names], names)
 
 
-def unpack(batches: Batches, width: int) -> Iterator[Rows]:
-    for batch in batches:
-        x, *w = map(_doubles, batch.columns)
-        if len(x):
-            yield Rows(x.reshape(-1, width), *w)
-
-
-def _doubles(values: pa.Array) -> Array:
+def bytes_of(values: pa.Array) -> Any:
     _, offsets, data = values.buffers()
     kind = np.int64 if pa.types.is_large_binary(values.type) else np.int32
     start, end = np.frombuffer(offsets, kind)[[values.offset, values.offset + len(values)]]
-    return np.frombuffer(data or b"", float, (end - start) // 8, start)
+    return data[start:end] if data else b""
+
+
+def unpack(values: Any, width: int, weighted: bool) -> Rows:
+    """From the bytes of some values."""
+    cells = np.frombuffer(values).reshape(-1, width + weighted)
+    return Rows(cells[:, :width], cells[:, width].copy() if weighted else None)

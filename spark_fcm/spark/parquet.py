@@ -7,6 +7,7 @@ import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -90,7 +91,8 @@ class Reader:
                 file = ParquetFile(source, **options)
                 self._require(os.path.getsize(piece.path) == piece.size, file.schema_arrow)
                 if groups := list(_groups(file.metadata, piece)):
-                    size = block_size(self.columns.width or self._width(file.metadata, groups))
+                    width = self.columns.width or self._width(file.metadata, groups)
+                    size = block_size(width) * min(len(self.types) // 32 + 1, 8)  # columns cost
                     batches = file.iter_batches(size, groups, list(self.types), use_threads=False)
                     yield from map(self._arrays, batches)
         except (OSError, KeyError, pa.ArrowException) as error:
@@ -117,10 +119,9 @@ class Reader:
         return width
 
     def _arrays(self, batch: pa.RecordBatch) -> list[pa.Array]:
-        found = dict(zip(batch.schema.names, batch.columns, strict=True))
-        arrays = [_array(part, [found[name] for name in part.names]) for part in self.columns.parts]
+        arrays = [_array(part, batch) for part in self.columns.parts]
         weight = self.columns.weight
-        return [*arrays, found[weight].cast(pa.float64(), safe=False)] if weight else arrays
+        return [*arrays, batch[weight].cast(pa.float64(), safe=False)] if weight else arrays
 
 
 def _groups(footer: Any, piece: Piece) -> Iterator[int]:
@@ -132,13 +133,17 @@ def _groups(footer: Any, piece: Piece) -> Iterator[int]:
         before += rows
 
 
-def _array(part: Part, stored: list[pa.Array]) -> pa.Array:
+def _array(part: Part, batch: pa.RecordBatch) -> pa.Array:
     if part.kind == "numbers":
-        doubles = pa.struct([(name, pa.float64()) for name in part.names])
-        return pa.StructArray.from_arrays(stored, part.names).cast(doubles, safe=False)
-    [lists] = stored
+        return batch.select(part.names).to_struct_array().cast(_doubles(part.names), safe=False)
+    lists = batch[part.names[0]]
     if part.kind == "vector":
         _, sizes, _, lists = lists.flatten()
         if sizes.null_count < len(sizes):  # sparse
             raise Declined
     return lists.cast(pa.list_(pa.float64()), safe=False)
+
+
+@lru_cache(8)
+def _doubles(names: tuple[str, ...]) -> pa.DataType:
+    return pa.struct([(name, pa.float64()) for name in names])

@@ -5,7 +5,7 @@ changes touch no other work, and a value that the session sets comes before them
 """
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -19,22 +19,13 @@ _BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
 _UNCOUNTED = 2**31 - 1
 
 
-def feature_batches(df: DataFrame, width: int | None) -> AbstractContextManager[None]:
-    """Of one block each. Spark 4 then need not measure them after each row, which is slow."""
-    return _sized(df, {_ROWS: block_size(width), _BYTES: _UNCOUNTED}) if width else nullcontext()
-
-
-def packed_batches(df: DataFrame) -> AbstractContextManager[None]:
-    """For the rows of `df` once they are packed: 2 MB, which stay in the processor's cache."""
-    return _sized(df, {_ROWS: 2048})
-
-
 @contextmanager
-def _sized(df: DataFrame, properties: dict[str, int]) -> Iterator[None]:
+def feature_batches(df: DataFrame, width: int | None) -> Iterator[None]:
+    """Of one block each. Spark 4 then need not measure them after each row, which is slow."""
     with ExitStack() as restore:
-        if _may_tune(df):
+        if width and _may_tune(df):
             context: Any = df.sparkSession.sparkContext
-            for name, value in properties.items():
+            for name, value in ((_ROWS, block_size(width)), (_BYTES, _UNCOUNTED)):
                 restore.callback(context.setLocalProperty, name, context.getLocalProperty(name))
                 context.setLocalProperty(name, str(value))
         yield

@@ -49,22 +49,22 @@ def failing_input(batches):
 def fit(df, mishap=None):
     """`mishap` strikes one task of the second pass, when it has summed its rows."""
     from spark_fcm import FuzzyCMeans
-    from spark_fcm.spark import merging
+    from spark_fcm.spark.cache import Cached
 
-    passes, map_partitions = count(1), merging.map_partitions
+    passes, reduce = count(1), Cached.reduce
 
-    def disturbed(frame, summand):
+    def disturbed(cached, summand, width, size):
         strikes = mishap and next(passes) == 2
 
-        def work(batches):
-            sums = summand(batches)
+        def work(blocks):
+            sums = summand(blocks)
             if strikes and is_first_attempt():
                 mishap()
             return sums
 
-        return map_partitions(frame, work)
+        return reduce(cached, work, width, size or 2**10)
 
-    with patch.object(merging, "map_partitions", disturbed):
+    with patch.object(Cached, "reduce", disturbed):
         summary = FuzzyCMeans(**json.loads(params)).fit(df).summary
     return {"centers": summary.centers, "rows": summary.numRows, "cost": summary.trainingCost}
 
@@ -79,6 +79,7 @@ spark = SparkSession.builder.getOrCreate()
 df = spark.read.parquet(rows)
 results = {
     "undisturbed": fit(df),
+    "read through Spark": fit(df.mapInArrow(lambda batches: batches, df.schema)),
     "package": spark.sparkContext.parallelize([0], 1).map(package_file).first(),
     "the read failed": fit(df.mapInArrow(failing_input, df.schema)),
     "a task failed": fit(df, lambda: fail("a task failed")),

@@ -52,7 +52,8 @@ def test_executors_run_the_package_from_a_zip(results):
 @pytest.mark.parametrize("mishap", MISHAPS)
 def test_a_mishap_changes_nothing(cluster, results, mishap):
     assert (cluster / mishap).exists()
-    disturbed, undisturbed = results[mishap], results["undisturbed"]
+    disturbed = results[mishap]
+    undisturbed = results["read through Spark" if mishap == "the read failed" else "undisturbed"]
     assert disturbed["rows"] == len(X)
     assert disturbed["cost"] == pytest.approx(undisturbed["cost"], rel=1e-12)
     np.testing.assert_allclose(disturbed["centers"], undisturbed["centers"], rtol=1e-12)

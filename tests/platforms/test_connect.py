@@ -20,7 +20,7 @@ from spark_fcm import (
     load_predictor,
     select_k,
 )
-from spark_fcm.spark import merging, scratch, tasks
+from spark_fcm.spark import merging, plans, scratch, tasks
 from spark_fcm.spark.shipping import ship
 
 needs_spark_4 = pytest.mark.skipif(pyspark.__version__ < "4", reason="not in Connect 3.5")
@@ -113,6 +113,13 @@ def test_a_server_on_this_machine_keeps_the_rows_in_files(nearby, folder):
     assert_textbook(found.best_model.clusterCenters())
     spooled()
     assert seen[0] > seen[1] == 0
+
+
+def test_only_a_server_on_this_machine_is_asked_for_its_plans(nearby, folder, request):
+    df = nearby.read.parquet(folder)
+    assert [plans.is_plain_parquet(each, ["id"]) for each in (df, df.limit(5))] == [True, False]
+    request.getfixturevalue("connect")
+    assert not plans.is_plain_parquet(df, ["id"])
 
 
 def test_a_server_that_hides_its_settings_has_no_shared_folder(nearby, monkeypatch):

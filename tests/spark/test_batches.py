@@ -67,6 +67,14 @@ def test_batches_may_lie_partly_in_files_and_partly_in_sparks_cache(spark, monke
     assert next(reads) >= 2
 
 
+def test_a_stored_metadata_column_is_not_taken_for_the_rows_file(spark, tmp_path):
+    elsewhere = F.struct(F.lit("file:/source").alias("file_path"))
+    rows = frame(spark, X).withColumn("_metadata", elsewhere)
+    rows.repartition(10).write.parquet(str(tmp_path / "t"))
+    df = spark.read.parquet(str(tmp_path / "t"))
+    assert ESTIMATOR.fit(df).summary.numRows == pytest.approx(len(X), rel=0.01)
+
+
 def test_an_input_in_one_piece_is_read_whole(spark):
     model = ESTIMATOR.fit(frame(spark, X).coalesce(1))
     assert (model.summary.estimated, model.summary.rowsRead) == (False, len(X))
