@@ -15,6 +15,7 @@ from benchmarks.data import Blobs
 from spark_fcm import FuzzyCMeans
 
 MAIN = Blobs(4_000_000, 16, 10)
+THROUGH_SPARK = "  read through Spark"
 
 
 def start(memory: int = 8, mode: str = "local") -> SparkSession:
@@ -61,6 +62,11 @@ def read(table: Blobs, folder: Path, as_vector: bool = False) -> DataFrame:
     if as_vector and not Path(f"{path}-vector", "_SUCCESS").exists():
         assembled(spark.read.parquet(path)).write.parquet(f"{path}-vector", mode="overwrite")
     return spark.read.parquet(f"{path}-vector" if as_vector else path)
+
+
+def filtered(df: DataFrame) -> DataFrame:
+    """The same rows, which a fit must now take from Spark, as it does those of any other source."""
+    return df.where(df[0].isNotNull())
 
 
 def assembled(df: DataFrame) -> DataFrame:

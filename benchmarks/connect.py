@@ -3,11 +3,12 @@
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-from benchmarks.cluster import MAIN, fit, outcome, read, start
+from benchmarks.cluster import MAIN, THROUGH_SPARK, filtered, fit, outcome, read, start
 from benchmarks.data import Blobs
 from benchmarks.harness import Bench
 
@@ -21,16 +22,20 @@ def fit_in(process: ProcessPoolExecutor, table: Blobs, folder: Path, **params: A
     return process.submit(_fit, table, folder, **params).result()
 
 
-def _fit(table: Blobs, folder: Path, **params: Any) -> str:
-    return outcome(fit(read(table, folder), table.k, **params))
+def _fit(table: Blobs, folder: Path, through_spark: bool = False, **params: Any) -> str:
+    df = read(table, folder)
+    return outcome(fit(filtered(df) if through_spark else df, table.k, **params))
 
 
 def run(bench: Bench) -> None:
     with application(6, "connect") as remote, application(6) as classic:
-        for rows, must in ((bench.rows(MAIN.rows), 1.3), (100_000, None)):
+        sizes = (bench.rows(MAIN.rows), 1.3), (100_000, None)
+        for (rows, must), through_spark in product(sizes, (False, True)):
             table = replace(MAIN, rows=rows)
-            fits = [partial(fit_in, each, table, bench.folder) for each in (remote, classic)]
+            one = partial(fit_in, table=table, folder=bench.folder, through_spark=through_spark)
+            fits = [partial(one, each) for each in (remote, classic)]
             for warm_up in fits * 2:
                 warm_up()
+            label = THROUGH_SPARK if through_spark else str(table)
             ours, base = bench.race(*fits)
-            bench.within(str(table), ours, base, must, ours.result)
+            bench.within(label, ours, base, must, ours.result)

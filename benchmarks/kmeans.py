@@ -8,7 +8,7 @@ from itertools import product
 from pyspark.ml.clustering import KMeans, KMeansModel
 from pyspark.sql import DataFrame
 
-from benchmarks.cluster import MAIN, assembled, fit, outcome, read, start
+from benchmarks.cluster import MAIN, THROUGH_SPARK, assembled, filtered, fit, outcome, read, start
 from benchmarks.data import Blobs
 from benchmarks.harness import Bench
 
@@ -35,7 +35,7 @@ def run(bench: Bench) -> None:
 def compare_all(bench: Bench, shapes: Iterable[tuple[Blobs, float]]) -> None:
     for as_vector in (False, True):  # warms the JVM and the Python workers
         df = read(replace(MAIN, rows=bench.rows(600_000)), bench.folder, as_vector)
-        fit(df, MAIN.k), k_means(df, MAIN.k)
+        fit(df, MAIN.k), fit(filtered(df), MAIN.k), k_means(df, MAIN.k)
     for (shape, must), layout in product(shapes, ("overlapping", "separated")):
         for as_vector in (False, True):
             table = replace(shape, rows=bench.rows(shape.rows), layout=layout)
@@ -44,6 +44,8 @@ def compare_all(bench: Bench, shapes: Iterable[tuple[Blobs, float]]) -> None:
 
 def compare(bench: Bench, table: Blobs, as_vector: bool, must: float | None) -> None:
     df = read(table, bench.folder, as_vector)
-    ours, peer = bench.race(partial(fit, df, table.k), partial(k_means, df, table.k))
-    note = f"{outcome(ours.result)}; KMeans: {peer.result.summary.numIter} iterations"
-    bench.faster(f"{table}, as {'a Vector' if as_vector else 'columns'}", ours, peer, must, note)
+    fits = (partial(fit, each, table.k) for each in (df, filtered(df)))
+    plain, through_spark, peer = bench.race(*fits, partial(k_means, df, table.k))
+    note = f"{outcome(plain.result)}; KMeans: {peer.result.summary.numIter} iterations"
+    bench.faster(f"{table}, as {'a Vector' if as_vector else 'columns'}", plain, peer, must, note)
+    bench.faster(THROUGH_SPARK, through_spark, peer, must)

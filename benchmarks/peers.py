@@ -12,7 +12,7 @@ from pyspark.ml.pipeline import Transformer
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from benchmarks.cluster import MAIN, assembled, fit, outcome, read, start
+from benchmarks.cluster import MAIN, THROUGH_SPARK, assembled, filtered, fit, outcome, read, start
 from benchmarks.harness import Bench, timed
 from spark_fcm import FuzzyCMeans, select_k
 from spark_fcm.core.rows import Array
@@ -22,17 +22,20 @@ def run(bench: Bench) -> None:
     start()
     table = replace(MAIN, rows=bench.rows(MAIN.rows))
     df, vectors = (read(table, bench.folder, as_vector) for as_vector in (False, True))
-    our_fit = partial(fit, df, table.k)
-    our_fit(), scan(df)
-
+    fits = [partial(fit, each, table.k) for each in (df, filtered(df))]
     search = partial(select_k, FuzzyCMeans(featuresCols=df.columns), df, range(3, 13))
-    ours, floor, searched = bench.race(our_fit, partial(scan, df), search)
+    for warm_up in (*fits, partial(scan, df)):
+        warm_up()
+
+    ours, through_spark, floor, searched = bench.race(*fits, partial(scan, df), search)
     bench.within(f"fit against one scan into Python, {table}", ours, floor, 3, outcome(ours.result))
+    bench.within(THROUGH_SPARK, through_spark, floor, 3)
     bench.within("select_k over 3..12", searched, ours, 4, f"k={searched.result.best_k}")
 
     # It would take up to 100 iterations by default, so the true ratio is higher.
     mixture = timed(partial(GaussianMixture(k=table.k, seed=0, maxIter=6).fit, vectors))
     bench.faster("fit against GaussianMixture.fit, cut at 6 iterations", ours, mixture, 10)
+    bench.faster(THROUGH_SPARK, through_spark, mixture, 10)
     for label, frame in (("columns", df), ("a Vector", vectors)):
         model = fit(frame, table.k)
         for kept in (False, True):
@@ -48,6 +51,7 @@ def run(bench: Bench) -> None:
     summary = ours.result.summary
     textbook = timed(partial(textbook_fcm, blocks, table.k, summary.m, summary.trainingCost))
     bench.faster("fit against a textbook FCM on a cached RDD", ours, textbook, 10, textbook.result)
+    bench.faster(THROUGH_SPARK, through_spark, textbook, 10)
 
 
 def scan(df: DataFrame) -> None:

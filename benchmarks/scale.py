@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from benchmarks.cluster import MAIN, fit, outcome, read, start
+from benchmarks.cluster import MAIN, THROUGH_SPARK, filtered, fit, outcome, read, start
 from benchmarks.connect import application, fit_in
 from benchmarks.data import Blobs
 from benchmarks.harness import Bench, timed
@@ -27,8 +27,10 @@ def run(bench: Bench) -> None:
 
     spark.conf.set("spark.sql.files.openCostInBytes", 2**27)  # one partition for each file
     df = read(replace(MAIN, rows=bench.rows(1_000_000), files=bench.rows(2000)), bench.folder)
-    ours, floor = bench.race(partial(fit, df, MAIN.k), partial(scan, df))
+    fits = (partial(fit, each, MAIN.k) for each in (df, filtered(df)))
+    ours, through_spark, floor = bench.race(*fits, partial(scan, df))
     bench.within(f"{df.rdd.getNumPartitions():,} partitions against one scan", ours, floor, 2)
+    bench.within(THROUGH_SPARK, through_spark, floor, 2)
 
 
 def growth(bench: Bench, small: Blobs, large: Blobs, mode: str) -> None:
