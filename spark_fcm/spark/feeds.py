@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
-from urllib.parse import unquote, urlsplit
 
 from pyspark.sql import DataFrame
 
@@ -14,11 +13,9 @@ from spark_fcm.spark import merging, parquet, plans
 from spark_fcm.spark.columns import Blocks, Columns
 from spark_fcm.spark.merging import Batches
 from spark_fcm.spark.parquet import Declined
-from spark_fcm.spark.tasks import in_rounds
 
 log = logging.getLogger(__name__)
 DECLINED = {"declined": 1}  # a task's result, since an error would be logged and retried
-_LEAST_BYTES, _MOST_BYTES = 2**22, 2**28  # of files, for one task
 
 T = TypeVar("T")
 Decoder = Callable[[Batches], Blocks]
@@ -61,16 +58,7 @@ def _from_files(df: DataFrame, columns: Columns) -> Feed | None:
     types = parquet.cell_types(df.schema, columns.stored)
     if types is None or not plans.knows_its_file(df):
         return None
-    # Not inputFiles, which has files that the scan leaves out, and a repeated one only once.
-    rows = df.select(plans.FILE, "_metadata.file_size", "_metadata.row_index")
-    found = [(urlsplit(uri), size) for uri, size, _ in rows.where("row_index = 0").collect()]
-    if {uri.scheme for uri, _ in found} != {"file"}:
-        return None
-    files = sorted((unquote(uri.path), size) for uri, size in found)
-    size = sum(size for _, size in files)
-    count = in_rounds(df.sparkSession, size / _MOST_BYTES, size / _LEAST_BYTES)
-    reader = parquet.Reader(columns, types, parquet.split(files, count))
-    return Feed(df.sparkSession.range(count, numPartitions=count), reader)
+    return Feed(parquet.marks(df), parquet.Reader(columns, types))
 
 
 def _blocks(columns: Columns, batches: Batches) -> Blocks:

@@ -3,14 +3,18 @@
 Spark decides what a file means. So whatever is not exactly as expected is declined.
 """
 
-import math
-import os
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from itertools import chain, groupby
+from operator import itemgetter
+from typing import Any
+from urllib.parse import unquote, urlsplit
 
 import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from spark_fcm.core.dataset import block_size
@@ -18,6 +22,7 @@ from spark_fcm.core.settings import MAX_FEATURES
 from spark_fcm.spark.columns import Blocks, Columns, Part
 from spark_fcm.spark.merging import Batches
 
+_STRIDE = 4096
 _CELLS: dict[type, pa.DataType] = {
     T.DoubleType: pa.float64(),
     T.FloatType: pa.float32(),
@@ -33,25 +38,14 @@ class Declined(Exception):
     """Spark must read the input itself."""
 
 
-class Piece(NamedTuple):
-    """The row groups whose middle lies from `start` to `end`, were the rows spread over `size`."""
+def marks(df: DataFrame) -> DataFrame:
+    """The file and the number of each 4,096th row, which Spark finds without reading a column.
 
-    path: str
-    size: int
-    start: int
-    end: int
-
-
-def split(files: list[tuple[str, int]], count: int) -> list[list[Piece]]:
-    """Paths with their sizes, in `count` shares of equally many bytes."""
-    shares: list[list[Piece]] = [[] for _ in range(count)]
-    step, offset = math.ceil(sum(size for _, size in files) / count), 0
-    for path, size in files:
-        for index in range(offset // step, math.ceil((offset + size) / step)):
-            start = index * step - offset
-            shares[index].append(Piece(path, size, start, start + step))
-        offset += size
-    return shares
+    So Spark still decides which files are read, how often and where. Every row group belongs to
+    one mark: the last one before its middle.
+    """
+    rows = df.select("_metadata.row_index").where(f"row_index % {_STRIDE} = 0")
+    return rows.select(F.input_file_name(), "row_index")
 
 
 def cell_types(schema: T.StructType, names: list[str]) -> dict[str, pa.DataType] | None:
@@ -69,40 +63,42 @@ def cell_types(schema: T.StructType, names: list[str]) -> dict[str, pa.DataType]
 
 @dataclass(frozen=True)
 class Reader:
-    """Decodes batches that hold the numbers of `shares`. `types` is from `cell_types`."""
+    """Makes blocks of batches of `marks`. `types` is from `cell_types`."""
 
     columns: Columns
     types: dict[str, pa.DataType]
-    shares: list[list[Piece]]
 
     def __call__(self, batches: Batches) -> Blocks:
-        indices = [index for batch in batches for index in batch.column(0).to_pylist()]
-        for piece in (piece for index in indices for piece in self.shares[index]):
-            for arrays in self._read(piece):
+        found = chain.from_iterable(zip(*b.to_pydict().values(), strict=True) for b in batches)
+        for uri, own in groupby(found, itemgetter(0)):
+            for arrays in self._read(uri, [row for _, row in own]):
                 yield from self.columns.blocks(arrays)
 
-    def _read(self, piece: Piece) -> Iterator[list[pa.Array]]:
+    def _read(self, uri: str, marked: list[int]) -> Iterator[list[pa.Array]]:
         """Batches in the form of `Columns.expressions`."""
         from pyarrow.parquet import ParquetFile
 
+        if not uri.startswith("file:"):
+            raise Declined
         options = {"buffer_size": 2**16, "pre_buffer": False, "page_checksum_verification": True}
         try:
-            with pa.OSFile(piece.path) as source:
+            with pa.OSFile(unquote(urlsplit(uri).path)) as source:
                 file = ParquetFile(source, **options)
-                self._require(os.path.getsize(piece.path) == piece.size, file.schema_arrow)
-                if groups := list(_groups(file.metadata, piece)):
+                self._check_types(file.schema_arrow)
+                if groups := _groups(file.metadata, marked):
                     width = self.columns.width or self._width(file.metadata, groups)
-                    size = block_size(width) * min(len(self.types) // 32 + 1, 8)  # columns cost
+                    # A batch costs some microseconds for each column.
+                    size = block_size(width) * min(len(self.types) // 32 + 1, 8)
                     batches = file.iter_batches(size, groups, list(self.types), use_threads=False)
                     yield from map(self._arrays, batches)
         except (OSError, KeyError, pa.ArrowException) as error:
             raise Declined from error
 
-    def _require(self, is_unchanged: bool, schema: pa.Schema) -> None:
+    def _check_types(self, schema: pa.Schema) -> None:
         for name, expected in self.types.items():
             kind = schema.field(name).type
             kind = kind.field("values").type if pa.types.is_struct(kind) else kind
-            if not is_unchanged or getattr(kind, "value_type", kind) != expected:
+            if getattr(kind, "value_type", kind) != expected:
                 raise Declined
 
     def _width(self, footer: Any, groups: list[int]) -> int:
@@ -124,13 +120,13 @@ class Reader:
         return [*arrays, batch[weight].cast(pa.float64(), safe=False)] if weight else arrays
 
 
-def _groups(footer: Any, piece: Piece) -> Iterator[int]:
-    before = 0
+def _groups(footer: Any, marked: list[int]) -> list[int]:
+    owned, before = defaultdict(list), 0
     for index in range(footer.num_row_groups):
-        rows = footer.row_group(index).num_rows
-        if rows and piece.start <= (before + rows // 2) * piece.size // footer.num_rows < piece.end:
-            yield index
-        before += rows
+        if rows := footer.row_group(index).num_rows:
+            owned[(before + rows // 2) // _STRIDE].append(index)
+            before += rows
+    return [index for row in marked for index in owned[row // _STRIDE]]
 
 
 def _array(part: Part, batch: pa.RecordBatch) -> pa.Array:

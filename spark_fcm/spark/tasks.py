@@ -13,18 +13,13 @@ _TASK_WORK = 2e7  # in cells handled; starting a task costs about half as much
 _TASK_BYTES = 2**29
 
 
-def worthwhile(spark: SparkSession, rows: int, width: int, k: int, most: float = math.inf) -> int:
+def worthwhile(spark: SparkSession, rows: int, width: int, k: int, most: int = 2**31) -> int:
     """As few tasks as keep the cores busy in a pass."""
-    useful = rows * (width + k * (2 + width / 16)) / _TASK_WORK
-    return in_rounds(spark, 8 * rows * width / _TASK_BYTES, min(useful, most))
-
-
-def in_rounds(spark: SparkSession, least: float, most: float) -> int:
-    """`least` tasks, rounded up until they fill all cores, but no more than `most`."""
-    if most <= 2:
-        return math.ceil(most)
+    count = min(math.ceil(rows * (width + k * (2 + width / 16)) / _TASK_WORK), most)
+    if count <= 2:
+        return count
     slots = cores(spark)
-    return min(math.ceil(most), slots * math.ceil(least / slots))
+    return min(count, slots * math.ceil(8 * rows * width / _TASK_BYTES / slots))
 
 
 def cores(spark: SparkSession) -> int:

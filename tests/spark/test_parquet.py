@@ -2,16 +2,12 @@
 
 import shutil
 from decimal import Decimal
-from itertools import chain
-from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import reference
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from ml.frames import cached
 from numpy.testing import assert_allclose, assert_array_equal
 from pyspark.ml.linalg import Vectors, VectorUDT
@@ -54,22 +50,6 @@ def reader_of(df, features=("a", "b"), weight=None):
     return used[-1]
 
 
-@settings(derandomize=True, max_examples=60)
-@given(st.lists(st.lists(st.integers(0, 50), max_size=5), min_size=1, max_size=5), st.data())
-def test_the_shares_hold_each_row_group_once(files, data):
-    sizes = [(str(i), data.draw(st.integers(1, 300))) for i in range(len(files))]
-    taken = []
-    for piece in chain(*parquet.split(sizes, data.draw(st.integers(1, 9)))):
-        groups = [SimpleNamespace(num_rows=rows) for rows in files[int(piece.path)]]
-        footer = SimpleNamespace(
-            num_rows=sum(files[int(piece.path)]),
-            num_row_groups=len(groups),
-            row_group=groups.__getitem__,
-        )
-        taken += [(int(piece.path), group) for group in parquet._groups(footer, piece)]
-    assert taken == [(i, j) for i, file in enumerate(files) for j, rows in enumerate(file) if rows]
-
-
 def test_every_type_of_number_with_its_nulls(spark, tmp_path):
     types = ["bool", "int8", "int16", "int32", "float32", "float64"]
     cells = {kind: pa.array([1, None, 0, 1]).cast(kind) for kind in types}
@@ -99,13 +79,14 @@ def test_dense_vectors_but_not_sparse_ones(spark, tmp_path, last):
         assert reader_of(df, ["v"]) == ("spark" if hasattr(last, "indices") else "pyarrow")
 
 
-def test_a_file_is_split_between_tasks(spark, tmp_path, monkeypatch):
-    monkeypatch.setattr(feeds, "_LEAST_BYTES", 1000)
-    monkeypatch.setattr(feeds, "_MOST_BYTES", 3000)
+@pytest.mark.parametrize(("rows", "vectorized"), [(70, True), (5000, False), (9000, True)])
+def test_a_file_is_split_between_tasks(spark, tmp_path, rows, vectorized):
     own = spark.newSession()
-    own.conf.set("spark.sql.files.maxPartitionBytes", 4000)
-    df = own.read.parquet(write(tmp_path / "t", row_group_size=70, compression="zstd"))
-    assert feeds._from_files(df, Columns.of(df, ["a"])).frame.count() > 4
+    own.conf.set("spark.sql.parquet.enableVectorizedReader", vectorized)
+    own.conf.set("spark.sql.files.maxPartitionBytes", 100_000)
+    table = pa.table({name: np.random.default_rng(ord(name)).random(30_000) for name in "ab"})
+    df = own.read.parquet(write(tmp_path / "t", table, row_group_size=rows, compression="zstd"))
+    assert df.rdd.getNumPartitions() > 3
     assert reader_of(df) == "pyarrow"
 
 
@@ -144,7 +125,9 @@ def test_only_a_scan_of_whole_files(spark, days, derive, reader):
 
 def test_a_file_that_is_named_twice_counts_twice(spark, tmp_path):
     path = write(tmp_path / "t")
-    assert reader_of(spark.read.parquet(path, path)) == "pyarrow"
+    own = spark.newSession()
+    own.conf.set("spark.sql.files.minPartitionNum", 1)
+    assert {reader_of(each.read.parquet(path, path)) for each in (spark, own)} == {"pyarrow"}
 
 
 def test_a_partitions_value_outranks_a_stored_one(spark, tmp_path):
