@@ -1,6 +1,7 @@
 """How the input reaches the workers: straight from its files where it can, or through Spark."""
 
 import logging
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +14,7 @@ from spark_fcm.spark import merging, parquet, plans
 from spark_fcm.spark.columns import Blocks, Columns
 from spark_fcm.spark.merging import Batches
 from spark_fcm.spark.parquet import Declined
+from spark_fcm.spark.scratch import shared_folder
 
 log = logging.getLogger(__name__)
 DECLINED = {"declined": 1}  # a task's result, since an error would be logged and retried
@@ -58,7 +60,10 @@ def _from_files(df: DataFrame, columns: Columns) -> Feed | None:
     types = parquet.cell_types(df.schema, columns.stored)
     if types is None or not plans.knows_its_file(df):
         return None
-    return Feed(parquet.marks(df), parquet.Reader(columns, types))
+    marks = parquet.marks(df)
+    if shared_folder(df.sparkSession):  # all cores are here, and no work of the caller's is slowed
+        marks = marks.coalesce(2 * (os.cpu_count() or 1))
+    return Feed(marks, parquet.Reader(columns, types))
 
 
 def _blocks(columns: Columns, batches: Batches) -> Blocks:
