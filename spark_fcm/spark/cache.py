@@ -91,7 +91,9 @@ def _as_rdd(packed: Any, keep: ExitStack) -> tuple[Any, DataFrame]:
     values = _kept_rdd(RDD(arrays, spark.sparkContext, NoOpSerializer()), keep)
     frame = DataFrame(spark._jsparkSession.createDataset(arrays.rdd(), as_bytes).toDF(), spark)
     chunks = frame.where(f"substring(value, 1, 8) = {mark}")
-    return values, chunks.selectExpr(f"substring(value, 9) AS {CHUNK}")
+    chunks = chunks.selectExpr(f"substring(value, 9) AS {CHUNK}").persist()  # to scan the rest once
+    keep.callback(chunks.unpersist)
+    return values, chunks
 
 
 def _kept_rdd(values: Any, keep: ExitStack) -> Any:

@@ -132,8 +132,8 @@ def gather(partials: DataFrame) -> tuple[Sums, int]:
     count, size = sum(row.first for row in found), sum(row[1] for row in found)
     if all(row.along is not None for row in found):
         return total(_assemble(sorted(row.along for row in found))), count
-    tasks = min(count, math.ceil(size / _CHUNK_BYTES))  # small partials share a task
-    return merge(partials.coalesce(tasks), tasks, size // tasks), count
+    tasks = min(count, math.ceil(size / MERGE_BYTES))  # a level of the tree that needs no shuffle
+    return merge(partials.coalesce(tasks), tasks, max(size // count, _CHUNK_BYTES)), count
 
 
 def _level(partials: DataFrame, tasks: int) -> DataFrame:
