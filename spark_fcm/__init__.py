@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.1"
+__version__ = "0.1.2"
 
 # Every Spark worker imports this file, and pyspark is optional, so the names load on first use.
 _HOMES = {

@@ -8,7 +8,7 @@
 
 # COMMAND ----------
 
-# MAGIC %pip install /Volumes/main/default/fcm/spark_fcm-0.1.1-py3-none-any.whl
+# MAGIC %pip install /Volumes/main/default/fcm/spark_fcm-0.1.2-py3-none-any.whl
 
 # COMMAND ----------
 
