@@ -1,4 +1,4 @@
-"""Packed rows in Spark's cache: as an RDD of byte arrays or, under Connect, as a DataFrame."""
+"""Packed rows in Spark's cache: as an RDD of byte arrays where it can be, or as a DataFrame."""
 
 import logging
 import os
@@ -22,6 +22,7 @@ from spark_fcm.spark.feeds import Feed, accepted
 from spark_fcm.spark.files import files_of
 from spark_fcm.spark.merging import CHUNK, Batches, result_size
 from spark_fcm.spark.packing import CELLS, Packer, bytes_of, unpack
+from spark_fcm.spark.plans import is_observed
 from spark_fcm.spark.shipping import is_connect
 
 log = logging.getLogger(__name__)
@@ -37,6 +38,7 @@ class Cached:
 
     spark: SparkSession
     values: Any
+    is_rdd: bool
     weighted: bool
     partitions: int
     found: Sums
@@ -44,10 +46,10 @@ class Cached:
     def reduce(self, summand: Summand, width: int, size: int | None = None) -> Sums:
         work = partial(_on_buffers, summand, width, self.weighted)
         size = size or result_size(summand)
-        if is_connect(self.spark):
-            partials = merging.map_partitions(self.values, partial(_on_batches, work))
-            return merging.merge(partials, self.partitions, size)
-        return merging.tree(self.values.mapPartitions(partial(_on_values, work)), size)
+        if self.is_rdd:
+            return merging.tree(self.values.mapPartitions(partial(_on_values, work)), size)
+        partials = merging.map_partitions(self.values, partial(_on_batches, work))
+        return merging.merge(partials, self.partitions, size)
 
     def __add__(self, other: Self) -> Self:
         values, partitions = self.values.union(other.values), self.partitions + other.partitions
@@ -57,7 +59,7 @@ class Cached:
         """In `wanted` tasks or, by default, in as few as keep the cores busy."""
         if wanted and wanted > self.partitions:
             spread = self.values.repartition(wanted)
-            kept = _kept_frame(spread, keep) if is_connect(self.spark) else _kept_rdd(spread, keep)
+            kept = (_kept_rdd if self.is_rdd else _kept_frame)(spread, keep)
             return replace(self, values=kept or spread, partitions=wanted)
         count = wanted or tasks.worthwhile(self.spark, rows, width, k, self.partitions)
         return replace(self, values=self.values.coalesce(count), partitions=count)
@@ -66,9 +68,11 @@ class Cached:
 def cache(feed: Feed, weighted: bool, plan: Plan, keep: ExitStack) -> Cached | None:
     """Read the input into a cache that lasts as long as `keep`, or None if that is refused."""
     spark = feed.frame.sparkSession
-    size = _FRAME_VALUE_BYTES if is_connect(spark) else _RDD_VALUE_BYTES
+    # An RDD's rows are no part of a query, so the caller's Observation would count none.
+    is_rdd = not (is_connect(spark) or is_observed(feed.frame))
+    size = _RDD_VALUE_BYTES if is_rdd else _FRAME_VALUE_BYTES
     packed = Packer(feed.decode, plan, size, uuid.uuid4().hex).frame(feed.frame)
-    if not is_connect(spark):
+    if is_rdd:
         values, chunks = _as_rdd(packed, keep)
     elif kept := _kept_frame(packed, keep):
         values, chunks = kept.select(CELLS), kept.where(F.col(CHUNK).isNotNull()).select(CHUNK)
@@ -76,7 +80,7 @@ def cache(feed: Feed, weighted: bool, plan: Plan, keep: ExitStack) -> Cached | N
         return None
     # This job fills the cache with the input's own parallelism. Only later ones may coalesce.
     found, partitions = merging.gather(chunks)
-    return Cached(spark, values, weighted, max(partitions, 1), accepted(found))
+    return Cached(spark, values, is_rdd, weighted, max(partitions, 1), accepted(found))
 
 
 def _as_rdd(packed: Any, keep: ExitStack) -> tuple[Any, DataFrame]:

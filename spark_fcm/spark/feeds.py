@@ -58,9 +58,8 @@ def fed(work: Callable[[Feed], T], df: DataFrame, columns: Columns, is_plain: bo
 
 def _from_files(df: DataFrame, columns: Columns) -> Feed | None:
     types = parquet.cell_types(df.schema, columns.stored)
-    if types is None or not plans.knows_its_file(df):
+    if types is None or not plans.knows_its_file(df) or (marks := parquet.marks(df)) is None:
         return None
-    marks = parquet.marks(df)
     if shared_folder(df.sparkSession):  # all cores are here, and no work of the caller's is slowed
         marks = marks.coalesce(2 * (os.cpu_count() or 1))
     return Feed(marks, parquet.Reader(columns, types))

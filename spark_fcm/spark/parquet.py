@@ -13,6 +13,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import pyarrow as pa
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
@@ -38,14 +39,18 @@ class Declined(Exception):
     """Spark must read the input itself."""
 
 
-def marks(df: DataFrame) -> DataFrame:
+def marks(df: DataFrame) -> DataFrame | None:
     """The file and the number of each 4,096th row, which Spark finds without reading a column.
 
     So Spark still decides which files are read, how often and where. Every row group belongs to
     one mark: the last one before its middle.
     """
-    rows = df.select("_metadata.row_index").where(f"row_index % {_STRIDE} = 0")
-    return rows.select(F.input_file_name(), "row_index")
+    try:
+        rows = df.select("_metadata.row_index").where(f"row_index % {_STRIDE} = 0")
+        found = rows.select(F.input_file_name(), "row_index")
+        return found if found.columns else None  # Connect analyses it only now
+    except AnalysisException:  # such as for a join that only the optimizer removes
+        return None
 
 
 def cell_types(schema: T.StructType, names: list[str]) -> dict[str, pa.DataType] | None:
@@ -86,9 +91,7 @@ class Reader:
                 file = ParquetFile(source, **options)
                 self._check_types(file.schema_arrow)
                 if groups := _groups(file.metadata, marked):
-                    width = self.columns.width or self._width(file.metadata, groups)
-                    # A batch costs some microseconds for each column.
-                    size = block_size(width) * min(len(self.types) // 32 + 1, 8)
+                    size = self._batch_size(file.metadata, groups)
                     batches = file.iter_batches(size, groups, list(self.types), use_threads=False)
                     yield from map(self._arrays, batches)
         except (OSError, KeyError, pa.ArrowException) as error:
@@ -101,8 +104,9 @@ class Reader:
             if getattr(kind, "value_type", kind) != expected:
                 raise Declined
 
-    def _width(self, footer: Any, groups: list[int]) -> int:
-        """About the most cells that a row has, so that a batch stays small."""
+    def _batch_size(self, footer: Any, groups: list[int]) -> int:
+        if width := self.columns.width:  # a batch costs some microseconds for each column
+            return block_size(width) * min(len(self.types) // 32 + 1, 8)
         lists = tuple(f"{part.names[0]}." for part in self.columns.parts if part.kind != "numbers")
         leaves = [i for i, leaf in enumerate(footer.schema) if leaf.path.startswith(lists)]
         width = max(
@@ -112,7 +116,7 @@ class Reader:
         )
         if width > MAX_FEATURES:
             raise Declined
-        return width
+        return min(block_size(width), 8192)  # null rows make the others look narrow
 
     def _arrays(self, batch: pa.RecordBatch) -> list[pa.Array]:
         arrays = [_array(part, batch) for part in self.columns.parts]

@@ -42,8 +42,9 @@ def _is_cheap_to_plan(df: Any) -> bool:
     """Planning the scan of a Delta table runs jobs, and a remote server is a round trip away."""
     if is_connect(df.sparkSession):
         return shared_folder(df.sparkSession) is not None
-    index = df._jdf.logicalPlan().collectLeaves().head().relation().location()
-    return index.getClass().getSimpleName() == "InMemoryFileIndex"
+    sources = df._jdf.logicalPlan().collectLeaves()
+    index = sources.head().relation().location()
+    return sources.size() == 1 and index.getClass().getSimpleName() == "InMemoryFileIndex"
 
 
 def _explained(df: Any) -> str:
@@ -63,6 +64,11 @@ def knows_its_file(df: DataFrame) -> bool:
         return df[FILE] is not None  # a select that fails would log a stack trace here
     except AnalysisException:
         return False
+
+
+def is_observed(df: Any) -> bool:
+    """Whether `observe` was called on the way to this classic DataFrame."""
+    return "CollectMetrics" in df._jdf.logicalPlan().toString()
 
 
 def may_call_python(df: Any) -> bool:

@@ -122,6 +122,13 @@ def test_only_a_server_on_this_machine_is_asked_for_its_plans(nearby, folder, re
     assert not plans.is_plain_parquet(df, ["id"])
 
 
+def test_a_join_that_the_optimizer_removes(nearby, folder):
+    df = nearby.read.parquet(folder)
+    counts = nearby.read.parquet(folder).selectExpr("id AS key").groupBy("key").count()
+    joined = df.join(counts, df.id == counts.key, "left")
+    assert_textbook(FuzzyCMeans(**DISTRIBUTED).fit(joined).clusterCenters())
+
+
 def test_a_server_that_hides_its_settings_has_no_shared_folder(nearby, monkeypatch):
     monkeypatch.setattr(scratch, "_roots", {})
     monkeypatch.setattr(type(nearby.conf), "get", lambda *_: int("refused"))

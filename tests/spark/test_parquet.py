@@ -90,6 +90,11 @@ def test_a_file_is_split_between_tasks(spark, tmp_path, rows, vectorized):
     assert reader_of(df) == "pyarrow"
 
 
+def keys(df):
+    """Unique, so that Spark drops a left join from which nothing is selected."""
+    return df.selectExpr("id AS key").distinct()
+
+
 @pytest.fixture(scope="module")
 def days(tmp_path_factory):
     """A partitioned table, among files that Spark lists but does not read."""
@@ -117,6 +122,7 @@ def days(tmp_path_factory):
         (lambda df: df.orderBy("id").limit(9), "spark"),
         (lambda df: df.union(df), "spark"),
         (lambda df: df.fillna(0), "spark"),
+        (lambda df: df.join(keys(df), F.col("id") == F.col("key"), "left"), "spark"),
     ],
 )
 def test_only_a_scan_of_whole_files(spark, days, derive, reader):

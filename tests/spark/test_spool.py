@@ -14,6 +14,8 @@ from hypothesis import strategies as st
 from ml.frames import cached
 from numpy.testing import assert_allclose
 from pyspark import SparkConf, SparkFiles
+from pyspark.sql import Observation
+from pyspark.sql import functions as F
 
 from spark_fcm import DataError, FuzzyCMeans
 from spark_fcm.spark import scratch, spool
@@ -73,6 +75,15 @@ def test_rows_that_cannot_be_written_go_to_sparks_cache(spark, monkeypatch, part
     found = estimator.fit_among(frame(spark), None, lambda *_: during.append(cached(spark)))
     assert_textbook(found.best_model)
     assert during[0] != before == cached(spark)
+
+
+@pytest.mark.parametrize("on_cluster", [False, True])
+def test_the_callers_observation_sees_each_row_once(spark, monkeypatch, on_cluster):
+    if on_cluster:
+        monkeypatch.setattr(spool, "shared_folder", lambda spark: None)
+    seen, before = Observation(), cached(spark)
+    assert_textbook(classic().fit(frame(spark).observe(seen, F.count("*").alias("rows"))))
+    assert (seen.get, cached(spark)) == ({"rows": len(X)}, before)
 
 
 @pytest.mark.parametrize(
