@@ -48,7 +48,7 @@ def accepted(sums: Sums) -> Sums:
 
 def fed(work: Callable[[Feed], T], df: DataFrame, columns: Columns, is_plain: bool) -> T:
     """`work` on the fastest feed that gives all rows. `is_plain` is `plans.is_plain_parquet`."""
-    if is_plain and (feed := _from_files(df, columns)):
+    if is_plain and parquet.CHECKS_PAGES and (feed := _from_files(df, columns)):
         try:
             return work(feed)
         except Declined:

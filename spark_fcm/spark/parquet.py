@@ -23,6 +23,7 @@ from spark_fcm.core.settings import MAX_FEATURES
 from spark_fcm.spark.columns import Blocks, Columns, Part
 from spark_fcm.spark.merging import Batches
 
+CHECKS_PAGES = int(pa.__version__.partition(".")[0]) >= 15  # or a damaged file would pass
 _STRIDE = 4096
 _CELLS: dict[type, pa.DataType] = {
     T.DoubleType: pa.float64(),
@@ -94,7 +95,7 @@ class Reader:
                     size = self._batch_size(file.metadata, groups)
                     batches = file.iter_batches(size, groups, list(self.types), use_threads=False)
                     yield from map(self._arrays, batches)
-        except (OSError, KeyError, pa.ArrowException) as error:
+        except Exception as error:  # Spark can read it, or says why not
             raise Declined from error
 
     def _check_types(self, schema: pa.Schema) -> None:

@@ -18,6 +18,7 @@ from spark_fcm import DataError, FuzzyCMeans
 from spark_fcm.spark import feeds, parquet, plans, spool
 from spark_fcm.spark.columns import Columns
 
+pytestmark = pytest.mark.skipif(not parquet.CHECKS_PAGES, reason="Spark reads for this PyArrow")
 X = reference.blobs(600, 2, 3, spread=2)[0]
 TABLE = pa.table({"a": X[:, 0], "b": X[:, 1], "id": np.arange(len(X))})
 
