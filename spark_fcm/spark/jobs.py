@@ -39,7 +39,7 @@ def running_jobs(spark: SparkSession) -> Iterator[None]:
             time.sleep(_RECONNECT_SECONDS)
             cancel(tag)
             raise interrupt from None
-        if type(error).__name__ == "Py4JError":  # all that Ctrl-C leaves in PySpark 3.5's handler
+        if type(error).__name__ == "Py4JError":  # all that Ctrl-C leaves in PySpark's older handler
             cancel(tag)
         if found := _RAISED.search(str(error)):
             raise _OURS[found[1]](found[2]) from None

@@ -19,6 +19,7 @@ from spark_fcm.spark.cache import Cached, cache, pinned
 from spark_fcm.spark.columns import Blocks, Columns
 from spark_fcm.spark.feeds import Feed
 from spark_fcm.spark.merging import result_size
+from spark_fcm.spark.parquet import Declined
 from spark_fcm.spark.spool import Spooled, spool
 
 log = logging.getLogger(__name__)
@@ -75,10 +76,12 @@ def joined(source: Any, fresh: Any) -> Any:
 
 def read(feed: Feed, columns: Columns, plan: Plan, keep: ExitStack) -> Spooled | Cached | None:
     """Read the input into a cache that `keep` releases, or give None if none may be kept."""
-    with ExitStack() as attempt:  # what a declined feed has cached goes at once
-        source = spool(feed, plan, attempt) or cache(feed, bool(columns.weight), plan, attempt)
-        keep.enter_context(attempt.pop_all())
-        return source
+    attempt = keep.enter_context(ExitStack())
+    try:
+        return spool(feed, plan, attempt) or cache(feed, bool(columns.weight), plan, attempt)
+    except Declined:  # after any other failure, the jobs must be cancelled first
+        attempt.close()
+        raise
 
 
 def read_uncached(df: DataFrame, columns: Columns, plan: Plan, keep: ExitStack) -> Rereading:

@@ -72,8 +72,10 @@ def test_fits_from_threads_do_not_disturb_each_other(spark):
 
 
 @pytest.mark.parametrize("handler", ["pyspark's", "a notebook's"])
-def test_ctrl_c_cancels_the_jobs_and_frees_the_cache(spark, tmp_path, handler):
+def test_ctrl_c_cancels_the_jobs_and_frees_the_cache(spark, tmp_path, monkeypatch, handler):
     """PySpark's own signal handler cancels every job. Under any other, the rest finish."""
+    if handler == "a notebook's":  # on a cluster
+        monkeypatch.setattr("spark_fcm.spark.spool.shared_folder", lambda spark: None)
     ours, theirs, release = tmp_path / "ours", tmp_path / "theirs", tmp_path / "release"
     before, tracker = cached(spark), spark.sparkContext.statusTracker()
     pysparks = signal.getsignal(signal.SIGINT)
@@ -91,7 +93,7 @@ def test_ctrl_c_cancels_the_jobs_and_frees_the_cache(spark, tmp_path, handler):
                 wait_for(theirs.exists)
             pool.submit(press)
             spark.sparkContext.setJobGroup(handler, "")
-            garbled = handler == "pyspark's" and spark.version < "4"  # that handler fails itself
+            garbled = handler == "pyspark's" and spark.version < "4.1"  # it fails itself
             with pytest.raises(Py4JError if garbled else KeyboardInterrupt):
                 FuzzyCMeans(**EXACT).fit(held(frame(spark), ours, release))
             jobs = tracker.getJobIdsForGroup(handler)
