@@ -133,7 +133,7 @@ def gather(partials: DataFrame) -> tuple[Sums, int]:
     if all(row.along is not None for row in found):
         return total(_assemble(sorted(row.along for row in found))), count
     tasks = min(count, math.ceil(size / MERGE_BYTES))  # a level of the tree that needs no shuffle
-    return merge(partials.coalesce(tasks), tasks, max(size // count, _CHUNK_BYTES)), count
+    return merge(partials.coalesce(tasks), tasks, size // tasks), count
 
 
 def _level(partials: DataFrame, tasks: int) -> DataFrame:
